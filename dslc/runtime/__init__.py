@@ -1,0 +1,1 @@
+"""Numerical kernels: real modules whose definitions are pasted into compiled files."""

@@ -1,0 +1,22 @@
+"""Kernels on floats. Standard library only, Python 3.9.
+
+measure.py
+    measure(log_weight, low, high, landmarks=(), edges=None, tolerance=1e-8)
+    integer_measure(the same)
+        .log_mass                  .log_mass_error
+        .average(f, edges=None)    .average_with_error(f, edges=None) -> (value, error)
+        .quantile(q)               .quantile_with_error(q) -> (value, error)
+roots.py
+    root(g, low, high, guess=nan, scale=nan)
+    integer_root(the same)
+minima.py
+    minimize(f, slope, low, high, guess=nan, scale=nan, tolerance=1e-8)
+    minimize_with_error(the same) -> (minimizer, error)
+    integer_minimize(the same), which is exact and ignores `slope`
+
+Every function passed in takes one float, a whole one in the integer kernels, and results are
+floats too. `edges(t)` returns a sequence of fixed length, whose sign changes mark jumps or kinks.
+`landmarks` is a flat iterable of floats. Errors are absolute. Bounds may be infinite, and hints
+NaN. Densities that are unbounded at an end need nothing from the caller: the ends are
+extrapolated. A kernel that cannot answer raises ArithmeticError.
+"""
