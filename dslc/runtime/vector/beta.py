@@ -79,15 +79,15 @@ def _log_hard_beta_cdf(x: Reals, y: Reals, a: Reals, b: Reals) -> Reals:
 
 def _scipy_beta_cdf(x: Reals, y: Reals, a: Reals, b: Reals) -> tuple[Reals, Reals]:
     """The cdf by SciPy, and the rows where it cannot be trusted."""
-    cdf = special.betainc(a, b, np.clip(x, 0.0, 1.0))
+    inside = (x > 0) & (y > 0) & (a > 0) & (b > 0) & (a + b < np.inf)
+    ours = inside & ((b >= TINY_SHAPE) | (y * (a + b + 2) > b + 1))  # elsewhere 1 - tail cancels
+    huge = ours & (a + b > HUGE_SHAPE)
+    cdf = special.betainc(a, b, fill_rows(np.clip(x, 0.0, 1.0), huge, 0.0))
     # betaincc is ten times slower, so it serves only where x has rounded much of y away.
-    cdf = patch_rows(cdf, (y < 1e-3) & (y > 0), special.betaincc, b, a, y)
+    cdf = patch_rows(cdf, (y < 1e-3) & (y > 0) & np.logical_not(huge), special.betaincc, b, a, y)
     cdf = fill_rows(cdf, (a == 0) | (b == np.inf), 1.0)
     cdf = fill_rows(cdf, (b == 0) | (a == np.inf), 0.0)
-    hard = (a + b > HUGE_SHAPE) | (cdf < FAR_TAIL)
-    cancels = (b < TINY_SHAPE) & (y * (a + b + 2) <= b + 1)
-    inside = (x > 0) & (y > 0) & (a > 0) & (b > 0) & (a + b < np.inf)
-    return cdf, hard & inside & np.logical_not(cancels)
+    return cdf, huge | (ours & (cdf < FAR_TAIL))
 
 
 @np.errstate(all="ignore")

@@ -20,4 +20,7 @@ def patch_rows(values: Reals, rows: Reals, function: Callable[..., Reals], *args
 
 def fill_rows(values: Reals, rows: Reals, filling: Reals) -> Reals:
     """`values`, but `filling` where `rows` holds."""
-    return np.where(rows, filling, values)[()] if np.any(rows) else values
+    if not np.any(rows):
+        return values
+    filled: Reals = np.where(rows, filling, values)
+    return filled[()]
