@@ -29,7 +29,7 @@ class Node:
 
     def fields(self) -> Iterator[object]:
         """The values of all fields but the span."""
-        return (getattr(self, name) for name in self.__match_args__[1:])
+        return (value for name, value in vars(self).items() if name != "span")
 
     def children(self) -> Iterator[Node]:
         for value in self.fields():
