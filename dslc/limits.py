@@ -5,3 +5,4 @@ MAX_NESTING = 60  # levels of one statement's syntax tree; a flat chain of any l
 MAX_NUMBER_LENGTH = 1_000  # characters of one number, in a spec or in a data file
 MAX_SYNTAX_ERRORS = 100
 MAX_CSV_BYTES = 100_000_000  # of a file that a spec reads
+MAX_CSV_ROWS = 1_000_000  # of a file that a spec reads

@@ -1,0 +1,32 @@
+"""Which character separates the cells of a CSV file."""
+
+from __future__ import annotations
+
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+_OFFLINE = {"autoinstall_known_extensions": False, "autoload_known_extensions": False, "threads": 1}
+_SNIFF = """
+    SELECT Delimiter FROM sniff_csv(
+        ?, quote = '"', escape = '"', comment = '', all_varchar = true, ignore_errors = true
+    )
+"""
+
+
+def sniff_delimiter(lines: Sequence[str]) -> str:
+    """The delimiter of a file that starts with `lines`, as DuckDB's sniffer finds it."""
+    sample = "".join(line.rstrip("\r\n") + "\n" for line in lines)
+    if not any(delimiter in sample for delimiter in ";\t|"):
+        return ","  # nothing to choose from, which spares the import
+
+    import duckdb
+
+    # DuckDB sees only a copy, so it cannot take the user's path for a URL or a glob.
+    with tempfile.TemporaryDirectory() as folder, duckdb.connect(config={**_OFFLINE}) as database:
+        copy = Path(folder, "sample.csv")
+        copy.write_bytes(sample.encode())
+        try:
+            return str(database.execute(_SNIFF, [str(copy)]).fetchall()[0][0])
+        except duckdb.Error as error:
+            raise ValueError("its rows have no delimiter in common") from error
