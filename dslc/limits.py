@@ -6,3 +6,5 @@ MAX_NUMBER_LENGTH = 1_000  # characters of one number, in a spec or in a data fi
 MAX_SYNTAX_ERRORS = 100
 MAX_CSV_BYTES = 100_000_000  # of a file that a spec reads
 MAX_CSV_ROWS = 1_000_000  # of a file that a spec reads
+
+MAX_SET_SIZE = 1_000_000  # members of a set that is gone through one by one

@@ -1,0 +1,1 @@
+"""The expression graph, and the algebra on it."""

@@ -1,0 +1,120 @@
+"""Operations that are left to the numerical kernels.
+
+Each takes functions as `Lambda`s. Where the variable is an integer, integrals are sums and
+searches are over whole numbers. The tolerance is not in the graph: whoever runs it gives one.
+"""
+
+from __future__ import annotations
+
+import math
+
+from dslc.ir.arrays import array, position_bounds
+from dslc.ir.functions import absolute, ceil, floor, maximum, minimum, nearest, sin
+from dslc.ir.functions import PI as _PI
+from dslc.ir.interval import Interval
+from dslc.ir.logic import at_most, equal, less
+from dslc.ir.nodes import ONE, Call, Const, Expr, Kind, Lambda, Op, Symbol
+from dslc.ir.traverse import walk
+
+TIE = 1e-12  # risks that agree to this, relatively, tie
+
+# `measure(Lambda(t, log_weight), low, high, landmarks)`: an unnormalized distribution on
+# [low, high]. `landmarks` is an array of points where the weight may peak or bend.
+measure = Op("measure", kind=Kind.OTHER)
+
+# `log_mass(measure)`: -inf where it is empty, inf where it diverges.
+log_mass = Op("log_mass")
+
+# `average(measure, Lambda(t, value))`: the normalized mean, and 0 on an empty measure.
+average = Op(
+    "average",
+    bounds=lambda _, value: Interval.hull(
+        [Interval(value.bounds.low, value.bounds.high), Interval(0, 0)]
+    ),
+)
+
+# `measure_quantile(measure, q)`: the smallest value whose cdf reaches q.
+measure_quantile = Op(
+    "measure_quantile",
+    bounds=lambda of, _: Interval(of.args[1].bounds.low, of.args[2].bounds.high),
+    kind=lambda of, _: of.args[0].variable.kind,
+)
+
+
+def _search(name: str) -> Op:
+    return Op(
+        name,
+        bounds=lambda _, low, high, *__: Interval(low.bounds.low, high.bounds.high),
+        kind=lambda function, *_: function.variable.kind,
+    )
+
+
+# `root(Lambda(t, g), low, high, guess, scale)`: the smallest t with g(t) >= 0, for a g that is
+# negative before that and not after; `high` if there is none. The last two are hints.
+root = _search("root")
+
+# `minimize(Lambda(t, f), low, high, guess, scale)`, with `Lambda(t, slope)` as a sixth argument
+# where f has one: the smallest global minimizer, infinite if f keeps falling.
+minimize = _search("minimize")
+
+# `choose(risks)`: the position of the first risk that ties with the least, to a relative
+# `tie_slack(risks)`.
+choose = Op(
+    "choose",
+    simplify=lambda risks: ONE if risks.shape[0] is ONE else None,
+    bounds=position_bounds,
+    kind=Kind.INTEGER,
+)
+
+KERNELS = (log_mass, average, measure_quantile, root, minimize)
+
+
+def is_numerical(expr: Expr) -> bool:
+    return bool(expr.height) and any(isinstance(n, Call) and n.op in KERNELS for n in walk(expr))
+
+
+def tie_slack(risks: Expr, tolerance: float) -> float:
+    """Risks from the kernels are known only to the accuracy that those were asked for."""
+    return max(TIE, kernel_tolerance(tolerance)) if is_numerical(risks) else TIE
+
+
+def kernel_tolerance(tolerance: float) -> float:
+    """Several kernels' errors may meet in one answer."""
+    return max(tolerance / 50, 1e-14)
+
+
+def edges(function: Lambda) -> list[Expr]:
+    """Values, over the function's own variable, that change sign where it jumps or bends."""
+    variable = function.variable
+    found: list[Expr] = []
+    for node in walk(function.body, lambda n: variable in n.free and not isinstance(n, Lambda)):
+        if not isinstance(node, Call):
+            continue
+        if node.op in (less, at_most, equal) and node.args[0].kind is not Kind.LABEL:
+            found.append(node.args[0] - node.args[1])
+        elif node.op is absolute:
+            found.append(node.args[0])
+        elif node.op in (minimum, maximum):
+            found += _differences(node.args)
+        elif node.op in (floor, ceil, nearest):
+            found.append(sin(_PI * (node.args[0] + (0.5 if node.op is nearest else 0))))
+        elif node.op is choose:
+            found += _differences(array.match(node.args[0]) or ())
+    return [edge for edge in dict.fromkeys(found) if variable in edge.free]
+
+
+def _differences(values: tuple[Expr, ...]) -> list[Expr]:
+    return [a - b for k, a in enumerate(values) for b in values[:k]] if len(values) <= 8 else []
+
+
+def variable_on(name: str, kind: Kind, low: Expr, high: Expr) -> Symbol:
+    """A variable for [low, high]. The ends of a real range have no mass, so they are left out."""
+    start, stop = low.bounds.low, high.bounds.high
+    real = kind is Kind.REAL
+    return Symbol(
+        name, kind, Interval(start, stop, real or start == -math.inf, real or stop == math.inf)
+    )
+
+
+NO_LANDMARKS = array()
+DEFAULT_SCALE = Const(1)

@@ -1,0 +1,1 @@
+"""The checked problem: immutable, and free of syntax."""
