@@ -1,6 +1,7 @@
 """Stated limits, well above real use. Past one, dslc refuses quickly and says which."""
 
 MAX_SPEC_BYTES = 1_000_000
+MAX_SPEC_TOKENS = 250_000  # names, numbers and signs
 MAX_NESTING = 60  # levels of one statement's syntax tree; a flat chain of any length is one level
 MAX_NUMBER_LENGTH = 1_000  # characters of one number, in a spec or in a data file
 MAX_SYNTAX_ERRORS = 100

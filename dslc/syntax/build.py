@@ -11,6 +11,7 @@ from typing import Any, NoReturn
 
 from dslc.diagnostics import Diagnostic, Related, Span, SpecError
 from dslc.syntax import ast
+from dslc.syntax.habits import bars_for_abs, equals_for_comparison
 from dslc.syntax.lexer import Token
 from dslc.syntax.numbers import exact
 
@@ -55,12 +56,15 @@ def _loss(span: Span, tokens: Tokens, parts: Parts) -> ast.Loss:
     return ast.Loss(span, "loss" if tokens[0].text == "loss" else "utility", parts[0])
 
 
-def _docstring(statement: Span) -> str | None:
+def _documented(node: Callable[..., ast.Node]) -> Builder:
+    return lambda span, tokens, parts: node(span, *parts, _docstring(span.source.text, tokens[0]))
+
+
+def _docstring(text: str, keyword: Token) -> str | None:
     """The comment lines directly above a statement."""
-    text = statement.source.text
-    start = text.rfind("\n", 0, statement.start) + 1
-    if text[start : statement.start].strip():
+    if not keyword.starts_line:
         return None
+    start = text.rfind("\n", 0, keyword.start) + 1
     lines = []
     while start:
         end, start = start, text.rfind("\n", 0, start - 1) + 1
@@ -89,6 +93,8 @@ def _row(span: Span, tokens: Tokens, parts: Parts) -> ast.Row:
 
 def _table(span: Span, _: Tokens, parts: Parts) -> ast.Table:
     head, *rows = parts
+    if not rows and not head.cells:
+        raise SpecError([bars_for_abs(span)])
     if not isinstance(head.key, ast.Name):
         message = "a table's corner must name the variable whose values label the rows"
         _fail("table-corner", message, head.key.span, "write a name, as in `| d | H0 | else |`")
@@ -139,6 +145,8 @@ def _number(span: Span, tokens: Tokens, _: Parts) -> ast.Number:
 
 
 def _call(span: Span, _: Tokens, parts: Parts) -> ast.Call:
+    if parts[0].id == "P" and isinstance(parts[-1], ast.Keyword):
+        raise SpecError([equals_for_comparison(parts[-1].span)])
     arguments: list[ast.Expr] = []
     keywords: list[ast.Keyword] = []
     for part in parts[1:]:
@@ -171,8 +179,8 @@ BUILDERS: dict[str, Builder] = {
     "let": _fields(ast.Let),
     "action": _fields(ast.Action),
     "loss": _loss,
-    "rule": lambda span, _, parts: ast.Rule(span, parts[0], parts[1], _docstring(span)),
-    "export": lambda span, _, parts: ast.Export(span, parts[0], parts[1], _docstring(span)),
+    "rule": _documented(ast.Rule),
+    "export": _documented(ast.Export),
     "query": _fields(ast.Query),
     "assertion": lambda span, _, p: ast.Assert(span, p[0], p[1].value if p[1:] else None),
     "sizes": lambda span, _, parts: tuple(parts),

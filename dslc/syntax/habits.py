@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Sequence
 
 from dslc.diagnostics import Diagnostic, Source, Span
-from dslc.syntax.lexer import NAME, NUMBER, OPERAND_ENDS, Token
+from dslc.syntax.lexer import FOREIGN, NAME, NUMBER, OPERAND_ENDS, Token
 
 _OPERATORS = {
     "**": ("a power", "^"),
@@ -54,11 +54,11 @@ def explain_foreign(source: Source, tokens: Sequence[Token], index: int) -> Diag
         return Diagnostic("foreign-comment", f"`{mark}` does not start a comment", span, help)
     if text == "%" and before:
         return _percent(span, before, tokens[index + 1])
-    if text == "." and before and before.kind == NAME and tokens[index + 1].kind == NAME:
-        member = tokens[index + 1]
+    member = tokens[index + 1]
+    if text == "." and before and before.kind == member.kind == NAME and member.start == token.end:
         span = Span(source, before.start, member.end)
         help = f"write `{before.text}_{member.text}`, or `{before.text}[{member.text}]` to index"
-        if tokens[index + 2].kind in ("(", "<foreign>") or member.text in ("pi", "inf"):
+        if tokens[index + 2].kind in ("(", FOREIGN) or member.text in ("pi", "inf"):
             help = f"functions are built in, and need no module: write `{member.text}`"
         return Diagnostic("dotted-name", "a name cannot contain a dot", span, help)
     if text[0] in "0123456789":
@@ -82,6 +82,16 @@ def explain_foreign(source: Source, tokens: Sequence[Token], index: int) -> Diag
         code, help = _OTHERS[text]
         return Diagnostic(code, f"BDL does not use `{text}`", span, help)
     return _stray_character(span)
+
+
+def bars_for_abs(span: Span) -> Diagnostic:
+    message = "bars do not make an absolute value"
+    return Diagnostic("bar-for-abs", message, span, "write `abs(x)` for `|x|`")
+
+
+def equals_for_comparison(span: Span) -> Diagnostic:
+    message = "`=` defines; it does not compare"
+    return Diagnostic("equals-for-comparison", message, span, "write `==` to compare two values")
 
 
 def _percent(span: Span, before: Token, after: Token) -> Diagnostic:

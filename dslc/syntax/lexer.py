@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import unicodedata
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from dslc.syntax.automaton import END
@@ -58,9 +59,11 @@ class Token:
     starts_line: bool
 
 
-def tokenize(text: str) -> list[Token]:
-    """Every token, trivia included. The last is `END`."""
-    tokens: list[Token] = []
+def tokenize(text: str) -> Iterator[Token]:
+    """Every token, trivia included. The last is `END`.
+
+    A comma becomes a `TRAILING_COMMA` only once the bracket after it has been read.
+    """
     position = int(text.startswith("\ufeff"))
     comma = None  # the last token that counts, if it is a comma after an operand
     kind = last_kind = ""
@@ -70,7 +73,7 @@ def tokenize(text: str) -> list[Token]:
         group = match.lastgroup
         start, end = match.span(group)
         word = match[group]
-        starts_line = not tokens or text.find("\n", position, start) >= 0
+        starts_line = kind in ("", RULE_LINE) or text.find("\n", position, start) >= 0
         if group == "sign":
             kind = word
         elif group == "name" or (group == "other" and word.isidentifier()):
@@ -86,13 +89,12 @@ def tokenize(text: str) -> list[Token]:
         else:
             kind = _KINDS.get(group, FOREIGN)
         token = Token(kind, word, start, end, starts_line)
-        tokens.append(token)
+        yield token
         if kind == "|" and _ROW_END.match(text, end):
-            tokens.append(Token(ROW_END, "", end, end, False))
+            yield Token(ROW_END, "", end, end, False)
         if kind != COMMENT:
             if comma and kind in CLOSERS:
                 comma.kind = TRAILING_COMMA
             comma = token if kind == "," and last_kind in OPERAND_ENDS else None
             last_kind = kind
         position = end
-    return tokens

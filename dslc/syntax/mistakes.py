@@ -6,7 +6,7 @@ from difflib import get_close_matches
 
 from dslc.diagnostics import Diagnostic, Related, Source, Span
 from dslc.syntax.automaton import END, automaton
-from dslc.syntax.habits import explain_foreign
+from dslc.syntax.habits import bars_for_abs, equals_for_comparison, explain_foreign
 from dslc.syntax.lexer import (
     CLOSERS,
     COMPARISONS,
@@ -68,6 +68,8 @@ class Mistake:
                 self.open.pop()
 
     def explain(self) -> Diagnostic:
+        if earlier := self._earlier_cause():
+            return earlier
         if self.ran_out:
             return self._unfinished()
         if self.token.kind == FOREIGN and not (self.token.text == "||" and self.in_table):
@@ -84,6 +86,18 @@ class Mistake:
             or self._juxtaposition()
             or self._unexpected()
         )
+
+    def _earlier_cause(self) -> Diagnostic | None:
+        """`|x| + 1` starts like a table, and `P(x = 1 given ...)` like a named argument."""
+        bars = [token for token in self.tokens if token.kind == "|"]
+        if self.in_table and len(bars) == 2 and not bars[0].starts_line:
+            return bars_for_abs(self._span(bars[0]))
+        if self.open:
+            index = self.tokens.index(self.open[-1])
+            call = self.tokens[max(index - 1, 0) : min(index + 3, self.at)]
+            if len(call) == 4 and (call[0].text, call[1].kind, call[3].kind) == ("P", "(", "="):
+                return equals_for_comparison(self._span(call[3]))
+        return None
 
     def _span(self, token: Token) -> Span:
         return Span(self.source, token.start, token.end)
@@ -109,7 +123,9 @@ class Mistake:
         if self.open:
             opener = self.open[-1]
             help = f"add `{_CLOSER[opener.kind]}` where it should end"
-            related = (Related(last, "it is still open here"),) * (opener is not self.before)
+            related = (Related(last, "it is still open here"),) * (
+                last.line > self._span(opener).line
+            )
             message = f"this `{opener.kind}` is never closed"
             return Diagnostic("unclosed-bracket", message, self._span(opener), help, related)
         if self.at == 0:
@@ -162,6 +178,9 @@ class Mistake:
         if kind == "[" and self.at == 2:
             help = f"write `{self.keyword} {name}` for the whole array, with no size or index"
             return self._error("misplaced-size", f"a `{self.keyword}` takes no size", help)
+        if kind == "~" and "=" in self.expected:
+            help = "only `prior`, `likelihood`, `outcome` and `input` declare a distribution"
+            return self._error("tilde-for-equals", f"a `{self.keyword}` takes `=`, not `~`", help)
         if kind == "=" and "~" in self.expected:
             message = "a distribution follows `~`, not `=`"
             return self._error("equals-for-tilde", message, self._example())
@@ -176,8 +195,7 @@ class Mistake:
                 return self._error("empty-cell", "this cell of the table is empty", help)
             return None
         if self.wants_value:
-            message = "bars do not make an absolute value"
-            return self._error("bar-for-abs", message, "write `abs(x)` for `|x|`")
+            return bars_for_abs(self._span(self.token))
         if self.in_table and self.open:
             return self._unfinished()
         help = "write `given`, as in `P(A given B)`; for either of two conditions, write `or`"
@@ -219,10 +237,14 @@ class Mistake:
         kind = self.token.kind
         if self.wants_value:
             return None
+        if kind == "," and "where" in self.expected:
+            help = "repeat it: `for a in 1..3 for b in 1..3`"
+            return self._error("comma-in-for", "a `for` binds one name", help)
         if kind in ("for", "given") and "+" in self.expected:
             message = f"an expression with `{kind}` must fill its brackets or its statement"
             return self._error("needs-parentheses", message, f"write `(... {kind} ...)`")
-        if kind in COMPARISONS | {"and", "or"} and {"given", "+"} <= self.expected:
+        has_clause = any(token.kind in ("for", "given") for token in self.tokens[: self.at])
+        if kind in COMPARISONS | {"and", "or"} and has_clause and "given" in self.expected:
             message = f"`{kind}` cannot follow the value that `given` or `for` binds"
             help = "separate conditions with commas: `given a = 1, b = 2`"
             if kind in COMPARISONS:
@@ -251,10 +273,9 @@ class Mistake:
     def _punctuation(self) -> Diagnostic | None:
         kind = self.token.kind
         if kind == "=" and "==" in self.expected:
-            help = "write `==` to compare two values"
             if ":" in self.expected:
                 return self._error("equals-for-colon", "expected `:`, found `=`", "write `a: 1`")
-            return self._error("equals-for-comparison", "`=` defines; it does not compare", help)
+            return equals_for_comparison(self._span(self.token))
         if kind == ":" and ".." in self.expected:
             message = "a range is written `..`, not `:`"
             return self._error("foreign-operator", message, "write it like `1..10`")
@@ -292,7 +313,7 @@ class Mistake:
             help = f"add `,` or an operator after `{before.text}`"
             return self._error("missing-comma", f"expected `,` before `{token.text}`", help)
         message = f"an operator is missing between `{before.text}` and `{token.text}`"
-        help = f"to multiply, write `{before.text} * {token.text}`"
+        help = "to multiply, write `*` between them"
         return self._error("missing-operator", message, help)
 
     def _unexpected(self) -> Diagnostic:

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from itertools import islice
 from typing import Any
 
 from dslc.diagnostics import Diagnostic, Source, Span, SpecError
-from dslc.limits import MAX_NESTING, MAX_SYNTAX_ERRORS
+from dslc.limits import MAX_NESTING, MAX_SPEC_TOKENS, MAX_SYNTAX_ERRORS
 from dslc.syntax import ast
 from dslc.syntax.automaton import END, automaton
 from dslc.syntax.build import BUILDERS
@@ -21,7 +22,7 @@ from dslc.syntax.lexer import (
     tokenize,
 )
 from dslc.syntax.mistakes import Mistake
-from dslc.syntax.source import check_size
+from dslc.syntax.source import check_size, too_large
 
 
 def parse(source: Source) -> tuple[ast.Spec, list[Diagnostic]]:
@@ -47,7 +48,10 @@ class _Parser:
     def __init__(self, source: Source) -> None:
         check_size(source.name, len(source.text))
         self.source = source
-        self.tokens = [token for token in tokenize(source.text) if token.kind not in TRIVIA]
+        tokens = list(islice(tokenize(source.text), MAX_SPEC_TOKENS))
+        if tokens[-1].kind != END:
+            raise too_large(source.name, f"{MAX_SPEC_TOKENS:,} names, numbers and signs")
+        self.tokens = [token for token in tokens if token.kind not in TRIVIA]
         self.position = 0
         self.diagnostics: list[Diagnostic] = []
 

@@ -21,9 +21,13 @@ def decode(name: str, data: bytes) -> Source:
 
 def check_size(name: str, size: int) -> None:
     if size > MAX_SPEC_BYTES:
-        message = f"this spec is larger than the limit of {MAX_SPEC_BYTES:,} bytes"
-        help = 'keep data in a file of its own, and read it with `csv("data.csv", "column")`'
-        raise SpecError([Diagnostic("spec-too-large", message, Span(Source(name, ""), 0, 0), help)])
+        raise too_large(name, f"{MAX_SPEC_BYTES:,} bytes")
+
+
+def too_large(name: str, limit: str) -> SpecError:
+    message = f"this spec is larger than the limit of {limit}"
+    help = 'keep data in a file of its own, and read it with `csv("data.csv", "column")`'
+    return SpecError([Diagnostic("spec-too-large", message, Span(Source(name, ""), 0, 0), help)])
 
 
 def _with_plain_newlines(text: str) -> str:
