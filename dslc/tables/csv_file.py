@@ -63,24 +63,30 @@ class CsvFile:
             help = "did you mean " + " or ".join(f"`{names[key]}`" for key in close) + "?"
         else:
             listed = ", ".join(f"`{name[:40]}`" for name in islice(names.values(), 12))
-            help = f"its header, in row {headers[0].number}, has {listed}"
+            help = f"its header, row {headers[0].number} split at {self.delimiter!r}, has {listed}"
             help += ", ..." * (len(names) > 12)
         raise SolveError("missing-column", f"{self.name} has no column `{column}`", help)
 
     def rows_below(self, header: Row) -> Iterator[Row]:
         """The data. A row that does not fit the header is an error, never dropped."""
         named, width, extent = header.cells, len(header.cells), header.extent
-        usual = None
+        first = None
         for row in self._rows():
             if row.number <= header.number:
                 continue
             count = len(row.cells)
-            usual = usual or count
-            if count != width and (count != usual or count < extent or any(row.cells[width:])):
+            first = first or row
+            fits = count == len(first.cells) and count >= extent and not any(row.cells[width:])
+            if count != width and not fits:
                 raise self._ragged(row, width)
             if row.cells == named:
                 message = f"{self.name}, row {row.number}: the header is repeated"
                 raise SolveError("malformed-csv", message, "remove this row")
+            if width > 1 and row.cells[0].startswith("#") != first.cells[0].startswith("#"):
+                number = (row if row.cells[0].startswith("#") else first).number
+                message = f"{self.name}, row {number}: this may be data or a comment"
+                help = "remove the `#` to keep the row, or put a space after it to skip the row"
+                raise SolveError("ambiguous-row", message, help)
             yield row
 
     def _possible_headers(self) -> list[Row]:
@@ -151,9 +157,7 @@ class CsvFile:
             raise SolveError("wrong-encoding", message, 'save it as "CSV UTF-8"')
 
     def _ragged(self, row: Row, width: int) -> SolveError:
-        message = (
-            f"{self.name}, row {row.number}: {len(row.cells)} cells, but the header has {width}"
-        )
+        message = f"{self.name}, row {row.number}: expected {width} cells, found {len(row.cells)}"
         help = "the file may be cut short, or this row may be a note: complete it or remove it"
         if len(row.cells) > width:
             help = f"a cell that holds {self.delimiter!r} needs double quotes"
