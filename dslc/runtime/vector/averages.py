@@ -1,0 +1,101 @@
+"""Means of a function over a block of measures, and the test for those that diverge."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from dslc.runtime.common.quadrature import ROUNDING_LIMIT, outgrows_weight
+from dslc.runtime.common.search import LARGEST
+from dslc.runtime.vector.batch import (
+    RowFunction,
+    items_of,
+    row_maxima,
+    row_sums,
+    run_ends,
+    run_starts,
+)
+from dslc.runtime.vector.block import MeasureBlock
+from dslc.runtime.vector.integral import Integral
+from dslc.runtime.vector.roots import close_bracket
+from dslc.runtime.vector.rows import Reals
+from dslc.runtime.vector.survey import locate_edges
+
+
+def block_averages(
+    block: MeasureBlock, rows: Reals, f: RowFunction, edges: RowFunction | None
+) -> tuple[Reals, Reals]:
+    """The mean of f and its error, for jobs on these rows."""
+    weight, count, jumps = block.weight, len(rows), None
+    if edges:
+        samples = block.samples
+        live = samples.height > weight.top[samples.row] - 1100
+        live = np.flatnonzero(
+            live | np.roll(live, 1) | np.roll(live, -1) | np.roll(live, 2) | np.roll(live, -2)
+        )
+        jobs, items = items_of(samples.row[live], rows)
+        jumps = locate_edges(edges, weight.axis, rows, jobs, samples.t[live[items]])
+    integral = Integral(weight, rows, f)
+    e = integral.refine(block.estimates(integral, jumps))
+    value, size, mass, unknown, above, below = (
+        row_sums(e.job, column, count)
+        for column in (e.value, e.size, e.mass, e.unknown, e.above, e.below)
+    )
+    error, largest = integral.total_error(e), row_maxima(e.job, e.largest, count)
+    # Where f is unknown, or the weight underflows, f may be as large as it is anywhere.
+    hidden = largest * (unknown + 5e-324) + LARGEST * (above + below)
+    good = np.isfinite(value) & (error <= max(weight.tolerance, ROUNDING_LIMIT) * size + 1e-300)
+    good &= (hidden <= weight.tolerance * size + 1e-300) & (unknown <= weight.tolerance * mass)
+    rounding = 1e-15 * (
+        2 + abs(weight.top[rows]) + abs(np.log(np.where(size > 0, size / mass, 1.0)))
+    )
+    error = (error + hidden + size * (block.error[rows] / mass + rounding)) / mass
+    mean = value / mass
+
+    bad = np.flatnonzero(~good & np.isfinite(block.log_mass[rows]))
+    if len(bad):
+        least = np.where(largest > 1e200, 1e-30 * mass, 0.0)  # on less mass, inf may be an overflow
+        limit = np.where(np.isfinite(value), 0.0, value)
+        limit += np.where(above > least, np.inf, 0.0) - np.where(below > least, np.inf, 0.0)
+        for upper in (False, True):
+            limit += tail_limits(block, rows, f, bad[unknown[bad] < mass[bad] / 2], upper)
+        mean[bad], error[bad] = np.where(np.isinf(limit), limit, np.nan)[bad], 0.0
+    empty = block.log_mass[rows] == -np.inf
+    return np.where(empty, 0.0, mean), np.where(empty, 0.0, error)
+
+
+def tail_limits(
+    block: MeasureBlock, rows: Reals, f: RowFunction, jobs: Reals, upper: bool
+) -> Reals:
+    """An infinity for each job whose f grows towards one end as fast as the weight falls, else 0."""
+    weight, axis, limits = block.weight, block.weight.axis, np.zeros(len(rows))
+    end = (axis.high if upper else axis.low)[rows[jobs]]
+    wanted = axis.is_long[rows[jobs]] & ~(axis.whole & np.isfinite(end))
+    jobs, rows = jobs[wanted], rows[jobs[wanted]]
+    anchor, every = axis.anchor_for(end[wanted], rows), np.arange(len(jobs))
+
+    def depth(t: Reals, i: Reals) -> Reals:
+        distance = np.maximum(abs(t - anchor[i]), 5e-324)
+        return weight.top[rows[i]] - weight.log(t, rows[i]) - np.log(distance)
+
+    owner, items = items_of(block.samples.row, rows)
+    t = block.samples.t[items]
+    depths = depth(t, owner)
+    shallowest, peak = -row_maxima(owner, -depths, len(jobs)), np.zeros(len(jobs))
+    peak[owner[depths == shallowest[owner]]] = t[depths == shallowest[owner]]
+    outermost = (run_ends if upper else run_starts)(owner)
+    outer, level = t[outermost], np.fmin(600.0, depths[outermost])
+    found, filled = np.full((2, 3, len(jobs)), np.nan), np.zeros(len(jobs), dtype=int)
+    while len(i := every[(level > shallowest + 10) & (level > 1) & (filled < 3)]):
+        outer[i] = close_bracket(
+            lambda t, k: np.where(depth(t, i[k]) < level[i[k]], -1.0, 1.0),
+            *(peak[i], outer[i], -1.0, 1.0, axis.whole),
+        )
+        point = np.array([depth(outer[i], i), f(outer[i], jobs[i])])
+        found[:, filled[i], i] = point
+        filled[i] += np.isfinite(point.sum(axis=0)) & (point[1] != 0)
+        level /= 2
+    falls = np.diff(found[0], axis=0)
+    rates = np.diff(np.log(abs(found[1])), axis=0) / falls
+    grows = (filled == 3) & (falls < 0).all(axis=0) & outgrows_weight(*rates)
+    limits[jobs[grows]] = found[1, 0, grows] * np.inf
+    return limits
