@@ -106,6 +106,15 @@ def split_sum(expr: Expr, variable: Symbol) -> tuple[Expr, Expr]:
 Collected = dict[Expr, Expr]
 
 
+def outer_terms(expr: Expr, variable: Symbol) -> Collected:
+    """Like `collect`, but leaves brackets closed."""
+    parts: dict[Expr, list[Expr]] = {}
+    for coefficient, term in terms_of(expr):
+        fixed, varying = split_product(term, variable)
+        parts.setdefault(varying, []).append(coefficient * fixed)
+    return _summed(parts)
+
+
 def collect(expr: Expr, variable: Symbol, *, through_exp: bool = False) -> Collected:
     """`expr` as a sum of `coefficient * term`, by term; only the terms have `variable`.
 

@@ -1,0 +1,1 @@
+"""Answers queries and assertions, and solves rules as they are needed."""
