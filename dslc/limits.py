@@ -9,3 +9,6 @@ MAX_CSV_BYTES = 100_000_000  # of a file that a spec reads
 MAX_CSV_ROWS = 1_000_000  # of a file that a spec reads
 
 MAX_SET_SIZE = 1_000_000  # members of a set that is gone through one by one
+
+MAX_WORK = 20_000_000_000  # simple operations of one evaluation, as estimated beforehand
+MAX_NUMBERS_HELD = 20_000_000  # positions of loops inside each other

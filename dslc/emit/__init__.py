@@ -1,0 +1,1 @@
+"""From the expression graph to Python source: run at once, or written as a module."""

@@ -1,0 +1,70 @@
+"""What printed code needs to keep a failure from passing for a number."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from typing import TypeVar
+
+    T = TypeVar("T")
+
+
+def defined(x: float) -> float:
+    if x != x:
+        raise ValueError("the value is undefined")
+    return x
+
+
+def all_defined(values: Sequence[float]) -> Sequence[float]:
+    return [defined(x) for x in values]
+
+
+def fail(error: Exception, _: type[T]) -> T:
+    raise error
+
+
+def once(compute: Callable[[], T]) -> Callable[[], T]:
+    """Puts off a computation until its first use."""
+    results: list[T] = []
+
+    def result() -> T:
+        if not results:
+            results.append(compute())
+        return results[0]
+
+    return result
+
+
+def attempt(hint: Callable[[], T], otherwise: T) -> T:
+    try:
+        return hint()
+    except (ArithmeticError, ValueError):
+        return otherwise
+
+
+def item_at(values: Sequence[T], position: float) -> T:
+    if not 1 <= position <= len(values) or position % 1:
+        raise ValueError("an index is outside its array")
+    return values[int(position) - 1]
+
+
+def whole(x: float) -> int:
+    """A whole number as an int. An infinity has to stay a float."""
+    return x if math.isinf(x) else int(x)  # type: ignore[return-value]
+
+
+def rounded(x: float) -> float:
+    return float(round(x)) if math.isfinite(x) else x
+
+
+def rounded_down(x: float) -> float:
+    """The floor. A value within rounding error of a whole number counts as that number."""
+    near = rounded(x)
+    return near - 1 if near - x > min(4e-16 * abs(x), 1e-9) else near
+
+
+def rounded_up(x: float) -> float:
+    return 0.0 - rounded_down(-x)
