@@ -43,7 +43,7 @@ EULER_MACLAURIN = [derivative_gain(1), derivative_gain(3)]
 
 # Depths are in log weight, below the highest peak. Panels first end at CUT_DEPTHS; a stretch
 # that lies deeper than LIVE_DEPTH is only bounded, until the bound matters.
-CUT_DEPTHS = (5.0, 36.0)
+CUT_DEPTHS = (2.0, 10.0, 36.0)
 LIVE_DEPTH = 30.0
 
 # The first scan, as distances from a finite end or from 0, and as shares of a finite range.
@@ -53,6 +53,7 @@ SCAN_SHARES = [i / 8 for i in range(1, 8)]
 
 REAL_REACH = 2.0**500  # its square is still a float
 INTEGER_REACH = 2.0**50
+OVERFLOW_ZONE = 1e50  # so far out, a log weight of -inf is taken for an overflow, not for a zero
 FEW_LANDMARKS = 8  # so many all end panels; of more, only those where a panel has to be split
 SCANNED_LANDMARKS = 256
 SURVEY_ROUNDS = 24

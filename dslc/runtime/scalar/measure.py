@@ -78,9 +78,9 @@ class Measure:
     def lay_out_whole(self, points: list[float]) -> None:
         """One piece for a range of few integers, or of few floats."""
         axis = self.axis
-        logs = [self.log_weight(t) for t in points]
+        logs = values_at(self.log_weight, points)
         if any(map(math.isnan, logs)):
-            raise ArithmeticError("the weight is not a number")
+            raise ArithmeticError("the weight cannot be computed")
         self.top = max(logs)
         if self.top == math.inf:
             raise ArithmeticError("the weight is too large for a float")
@@ -100,8 +100,8 @@ class Measure:
         ]
         survey = Survey(log_weight, axis)
         survey.explore(points + jumps + axis.inside(beside))
-        if not survey.points:
-            raise ArithmeticError("the density cannot be computed anywhere")
+        if len(survey.points) < 2:
+            raise ArithmeticError("the density cannot be computed")
         self.points, self.top = survey.points, survey.top
         if self.top == -math.inf:
             return
@@ -263,12 +263,15 @@ class Measure:
         def depth(t: float) -> float:
             return self.top - attempt(self.log_weight, t) - math.log(abs(t - anchor) or 5e-324)
 
+        def is_deep(t: float) -> float:
+            return -1.0 if depth(t) < level else 1.0
+
         peak = min(self.points, key=depth)
         outer = self.points[0 if end == self.axis.low else -1]
-        level, found = min(600.0, depth(outer)), []
-        while level > depth(peak) + 10 and len(found) < 3:
-            bracket = (peak, outer, -1.0, 1.0, self.axis.whole)
-            outer = close_bracket(lambda t: -1.0 if depth(t) < level else 1.0, *bracket)[1]  # noqa: B023
+        level = min(600.0, depth(outer))
+        found: list[tuple[float, float, float]] = []
+        while level > max(depth(peak) + 10, 1) and len(found) < 3:
+            outer = close_bracket(is_deep, peak, outer, -1.0, 1.0, self.axis.whole)[1]
             value = attempt(f, outer)
             if value and math.isfinite(value + depth(outer)):
                 found.append((depth(outer), math.log(abs(value)), value))
@@ -318,7 +321,7 @@ class Measure:
         else:
             log_density = attempt(self.log_weight, t) - self.top
             moved = math.exp(min(math.log(error or 5e-324) - log_density, 700.0))
-            moved += 1e-15 * abs(found.piece.locate(0.0, False) - t)
+            moved += found.piece.resolution(t) if isinstance(found.piece, Panel) else 0.0
         return t, 2 * moved + 2 * math.ulp(t)
 
     def support_end(self, upper: bool) -> float:

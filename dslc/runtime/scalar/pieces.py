@@ -218,6 +218,10 @@ class Panel(Piece):
                 result.above = result.below = 0.0
         return result
 
+    def resolution(self, t: float) -> float:
+        """How finely the panel's own coordinate places a point near t."""
+        return 1e-15 * (abs((t - self.anchor) * self.growth) or self.b - self.a)
+
     def locate(self, mass: float, from_above: bool) -> float:
         values = self.own[0][::-1] if from_above else self.own[0]
         series = [inner_product(row, values) for row in CHEBYSHEV_ROWS]
@@ -240,11 +244,13 @@ class Tip(Piece):
         self.step = step = math.log(ratio)
         self.inward = 1 if math.isfinite(end) else -1
         probes = [anchor + offset * ratio ** (i * self.inward) for i in range(4)]
-        self.nodes = axis.inside(probes) if offset else []
-        logs = [attempt(log_weight, t) + math.log(abs(t - anchor)) for t in self.nodes]
+        probes = axis.inside(probes)
+        usable = len(probes) == 4 and anchor not in probes
+        self.nodes = probes if usable else [start] * 4
+        logs = [attempt(log_weight, t) + math.log(abs(t - anchor) or math.inf) for t in self.nodes]
         # With no power law to follow, the tip has to be negligible even if it decays very slowly.
-        self.decay, self.error = 1.0, 1e9 * math.exp(logs[0] - top) if logs else math.inf
-        if len(self.nodes) == 4 and math.isfinite(sum(logs)):
+        self.decay, self.error = 1.0, 1e9 * math.exp(logs[0] - top)
+        if usable and math.isfinite(sum(logs)):
             decay, inner, bend = power_law(logs, ratio, step)
             blur = 1e-9 + 1e-15 * abs(logs[0])
             if decay > blur and abs(bend) < 1:
@@ -266,13 +272,14 @@ class Tip(Piece):
             result.value = result.size = result.error = 0.0
             result.set_aside(sum(values), mass)
             return result
-        mean, error = self.mean(values)
-        result.largest = abs(values[0])
+        result.largest = unit = max(map(abs, values))
+        mean, error = self.mean([value / (unit or 1.0) for value in values], mass * unit)
+        mass *= unit
         result.value, result.size = mass * mean, mass * abs(mean)
-        result.error = mass * error + self.error * abs(mean)
+        result.error = mass * error + self.error * unit * abs(mean)
         return result
 
-    def mean(self, values: list[float]) -> tuple[float, float]:
+    def mean(self, values: list[float], size: float) -> tuple[float, float]:
         """The mean of f and its error, taking f for a constant plus a power or a logarithm."""
         changes = [p - q for p, q in zip(values, values[1:])]
         spread = sum(map(abs, changes))
@@ -281,7 +288,7 @@ class Tip(Piece):
         rate, inner = (math.log(q / p) / self.step for p, q in zip(changes, changes[1:]))
         decay = self.decay + rate
         if decay <= 1e-9:
-            steady = rate < inner + 1e-3 and self.mass * spread > 1e-30
+            steady = rate < inner + 1e-3 and size * spread > 1e-30
             return (changes[0] * math.inf, 0.0) if steady else (values[0], 1e9 * spread)
         slope = changes[0] * (rate / math.expm1(rate * self.step) if rate else 1 / self.step)
         drift = abs(rate - inner) + self.decay * self.error / (self.mass or 1.0)

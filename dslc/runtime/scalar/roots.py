@@ -103,7 +103,7 @@ def first_reaching(
     t, step = starting_point(low, high, guess, scale)
     if whole:
         t, step = t // 1.0, max(step, 1.0)
-    value = g(t)
+    value = attempt(g, t)
     if math.isnan(value):
         raise ArithmeticError(f"the function has no value at {t}")
     reached = value >= 0

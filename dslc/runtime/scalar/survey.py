@@ -9,6 +9,7 @@ from dslc.runtime.common.quadrature import (
     CLIMB_STEPS,
     CUT_DEPTHS,
     MOST_PEAKS,
+    OVERFLOW_ZONE,
     SHOULDER_ROUNDS,
     SURVEY_ROUNDS,
     is_summit,
@@ -107,7 +108,7 @@ class Survey:
         height = self.heights.get(t)
         if height is None:
             height = attempt(self.log_weight, t) + self.axis.log_stretch(t)
-            if height == math.inf:
+            if height == math.inf or (height == -math.inf and abs(t) > OVERFLOW_ZONE):
                 height = math.nan
             elif height > self.top:
                 self.top = height
@@ -153,7 +154,7 @@ class Survey:
         """Climb each new peak. Returns points at growing distances around them."""
         points = self.points
         heights = [self.heights[t] for t in points]
-        around = []
+        around: list[float] = []
         for i, (left, height, right) in enumerate(zip(heights, heights[1:], heights[2:])):
             if left < height >= right and points[i + 1] not in self.peaks:
                 if height < self.top and height - min(left, right) < 1e-3 + 1e-12 * abs(height):
@@ -171,7 +172,7 @@ class Survey:
         points, top = self.points, self.top
         depths = [math.sqrt(top - self.heights[t]) for t in points]  # straight for a Gaussian
         slopes = [(q - p) / (b - a) for p, q, a, b in zip(depths, depths[1:], points, points[1:])]
-        gaps = set()
+        gaps: set[int] = set()
         for i, (left, slope, right) in enumerate(zip(slopes, slopes[1:], slopes[2:])):
             if not (0 < slope < left and slope < right) and not (
                 0 > slope > left and slope > right

@@ -66,7 +66,7 @@ def block_averages(
 def tail_limits(
     block: MeasureBlock, rows: Reals, f: RowFunction, jobs: Reals, upper: bool
 ) -> Reals:
-    """An infinity for each job whose f grows towards one end as fast as the weight falls, else 0."""
+    """An infinity where f grows towards one end as fast as the weight falls, and otherwise 0."""
     weight, axis, limits = block.weight, block.weight.axis, np.zeros(len(rows))
     end = (axis.high if upper else axis.low)[rows[jobs]]
     wanted = axis.is_long[rows[jobs]] & ~(axis.whole & np.isfinite(end))
@@ -85,11 +85,12 @@ def tail_limits(
     outermost = (run_ends if upper else run_starts)(owner)
     outer, level = t[outermost], np.fmin(600.0, depths[outermost])
     found, filled = np.full((2, 3, len(jobs)), np.nan), np.zeros(len(jobs), dtype=int)
+
+    def is_deep(t: Reals, k: Reals) -> Reals:
+        return np.where(depth(t, i[k]) < level[i[k]], -1.0, 1.0)
+
     while len(i := every[(level > shallowest + 10) & (level > 1) & (filled < 3)]):
-        outer[i] = close_bracket(
-            lambda t, k: np.where(depth(t, i[k]) < level[i[k]], -1.0, 1.0),
-            *(peak[i], outer[i], -1.0, 1.0, axis.whole),
-        )
+        outer[i] = close_bracket(is_deep, peak[i], outer[i], -1.0, 1.0, axis.whole)
         point = np.array([depth(outer[i], i), f(outer[i], jobs[i])])
         found[:, filled[i], i] = point
         filled[i] += np.isfinite(point.sum(axis=0)) & (point[1] != 0)

@@ -80,7 +80,8 @@ class Axis:
     def spacing(self, a: Reals, b: Reals, rows: Reals) -> tuple[Reals, Reals]:
         """An anchor and the log ratio of b's distance from it to a's, which is 0 for even steps."""
         is_line = self.is_line[rows]
-        anchor, growth, least = 0.0, 0.0, np.where(is_line, 1.6, 0.7)
+        anchor, growth = np.zeros((2, len(a)))
+        least = np.where(is_line, 1.6, 0.7)
         for end in (np.where(is_line, self.centre[rows], self.left[rows]), self.right[rows]):
             ratio = np.log(abs(b - end)) - np.log(abs(a - end))
             better = ((a > end) | (b < end)) & (abs(ratio) > np.maximum(least, abs(growth)))

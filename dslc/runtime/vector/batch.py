@@ -138,7 +138,7 @@ def counted(counts: Reals) -> tuple[Reals, Reals]:
 
 def items_of(sorted_rows: Reals, wanted: Reals) -> tuple[Reals, Reals]:
     """Each item in one of the wanted rows: the row's place in `wanted`, and the item's index."""
-    starts = np.searchsorted(sorted_rows, wanted)
+    starts: Reals = np.searchsorted(sorted_rows, wanted)
     run, place = counted(np.searchsorted(sorted_rows, wanted, "right") - starts)
     return run, starts[run] + place
 

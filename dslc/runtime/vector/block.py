@@ -197,8 +197,8 @@ def cut_pieces(
 ) -> tuple[Reals, Reals]:
     """Add to `parts` the estimates for the pieces that jumps cut, and return the other pieces."""
     keys, a, b = sort_key(jumps.job, jumps.t), pieces.a[items], pieces.b[items]
-    first = np.searchsorted(keys, sort_key(jobs, a), "right")
-    inside = np.searchsorted(keys, sort_key(jobs, b)) - first
+    first: Reals = np.searchsorted(keys, sort_key(jobs, a), "right")
+    inside: Reals = np.searchsorted(keys, sort_key(jobs, b)) - first
     piece, place = counted(np.where(inside > 0, inside + 1, 0))
     before, after = (jumps.t.take(first[piece] + place + i, mode="clip") for i in (-1, 0))
     starts, stops = (

@@ -217,6 +217,8 @@ def tip_estimates(tips: Columns, f: RowFunction | None, jobs: Reals) -> Columns:
     total = values.sum(axis=0, keepdims=True)
     set_aside(result, total, tips.mass)
     values = np.where(np.isfinite(total), values, 0.0)
+    result.largest = unit = abs(values).max(axis=0)
+    values, mass = values / np.where(unit > 0, unit, 1.0), tips.mass * unit
     changes = values[:-1] - values[1:]
     spread = abs(changes).sum(axis=0)
     moving = (spread > 1e-11 * abs(values[0])) & (
@@ -227,10 +229,10 @@ def tip_estimates(tips: Columns, f: RowFunction | None, jobs: Reals) -> Columns:
     slope = changes[0] * np.where(rate != 0, rate / np.expm1(rate * tips.step), 1 / tips.step)
     drift = abs(rate - inner) + tips.decay * tips.error / np.where(tips.mass > 0, tips.mass, 1.0)
     error = abs(slope) / decay * extrapolation_error(drift, decay, tips.step)
-    steady = (rate < inner + 1e-3) & (tips.mass * spread > 1e-30)
+    steady = (rate < inner + 1e-3) & (mass * spread > 1e-30)
     cases = [~moving, decay > 1e-9, steady]
     mean = values[0] + np.select(cases, [0.0, slope / decay, changes[0] * np.inf], 0.0)
     error = np.select(cases, [spread, error, 0.0], 1e9 * spread)
-    result.value, result.size = tips.mass * mean, tips.mass * abs(mean)
-    result.error, result.largest = tips.mass * error + tips.error * abs(mean), abs(values[0])
+    result.value, result.size = mass * mean, mass * abs(mean)
+    result.error = mass * error + tips.error * unit * abs(mean)
     return result

@@ -79,7 +79,8 @@ def inner_quantiles(block: MeasureBlock, rows: Reals, q: Reals) -> tuple[Reals, 
     t[at] = in_panels(
         weight, weight.panels(rows[at], found.a[at], found.b[at]), rest[at], from_above[at]
     )
-    moved = 1e-15 * abs(t - found.a)
+    anchor, growth = weight.axis.spacing(found.a, found.b, rows)
+    moved = 1e-15 * np.where(growth != 0, abs((t - anchor) * growth), found.b - found.a)
     if not whole:
         moved[at] += np.exp(np.log(error[at]) - weight.log(t[at], rows[at]) + weight.top[rows[at]])
 

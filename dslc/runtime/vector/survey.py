@@ -15,6 +15,7 @@ from dslc.runtime.common.quadrature import (
     CLIMB_STEPS,
     CUT_DEPTHS,
     MOST_PEAKS,
+    OVERFLOW_ZONE,
     SHOULDER_ROUNDS,
     SURVEY_ROUNDS,
     is_summit,
@@ -110,7 +111,8 @@ class Survey:
 
     def height(self, t: Reals, rows: Reals) -> Reals:
         height = self.log_weight(t, rows) + self.axis.log_stretch(t, rows)
-        height[height == np.inf] = np.nan
+        if np.isinf(height).any():
+            height[(height == np.inf) | ((height == -np.inf) & (abs(t) > OVERFLOW_ZONE))] = np.nan
         np.maximum.at(self.top, rows, np.fmax(height, -np.inf))
         self.fresh.append(Columns(row=rows, t=t, height=height, peak=np.zeros(len(t), dtype=bool)))
         return height
@@ -199,7 +201,7 @@ class Survey:
         return rows, tops
 
     def shoulders(self, samples: Columns, rows: Reals) -> Reals:
-        """The gaps where the fall from a peak slackens and resumes, as it does past a hidden one."""
+        """The gaps where the fall from a peak slackens and resumes, as past a hidden one."""
         if not rows[samples.row].any():
             return np.zeros(0, dtype=int)
         depths = np.sqrt(self.top[samples.row] - samples.height)  # straight for a Gaussian
