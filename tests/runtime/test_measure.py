@@ -199,6 +199,8 @@ MASSES = {
     "poisson(3100)": (integers(poisson(3100.4), 0, INF), lambda: 3100.4),
     "a window of 0..1e8": (integers(normal(3.3e7, 4000), 0, 1e8), lambda: log_normal_mass(4000)),
     "all integers": (integers(normal(-77.5, 3), -INF, INF), lambda: log_normal_mass(3)),
+    "a peak near the first integer": (integers(normal(100, 2), 0, 1e5), lambda: log_normal_mass(2)),
+    "a peak next to the last": (integers(lambda t, x: -1e5 * abs(t - 99_999), 0, 1e5), lambda: 0),
     "flat sum": (integers(lambda t, x: 0 * t, 1, 1e8), lambda: mp.log(1e8)),
     "geometric": (
         integers(lambda t, x: -t / 900, 0, INF),
@@ -437,6 +439,7 @@ def test_quantile(backend, name):
         ((lambda t, x: -t * t + 0 * x.sqrt(abs(t - 1) - 0.5), -INF, INF), one),
         ((lambda t, x: -x.log(t) - 2 * x.log(x.log(t)), 2, INF), one),
         ((normal(0, 1), math.nan, 1), one),
+        ((lambda t, x: 1e12 - t * t, -INF, INF), one),
     ],
 )
 def test_refuses_what_it_cannot_answer(backend, arguments, f):

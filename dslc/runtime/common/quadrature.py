@@ -45,10 +45,12 @@ EULER_MACLAURIN = [derivative_gain(1), derivative_gain(3)]
 # that lies deeper than LIVE_DEPTH is only bounded, until the bound matters.
 CUT_DEPTHS = (2.0, 10.0, 36.0)
 LIVE_DEPTH = 30.0
+UNDERFLOW_DEPTH = 1100.0  # a weight so deep is 0 as a float, even over the widest range
 
 # The first scan, as distances from a finite end or from 0, and as shares of a finite range.
 SCAN_OUTWARD = [2.0**e for e in (-2, 0, 2, 4, 6, 8, 10, 13, 16, 24, 32, 64, 128, 256)]
 SCAN_INWARD = [2.0**-e for e in (4, 8, 16, 32, 64, 128, 256, 512)]
+SCAN_COUNTS = [2.0, 4.0, 16.0, 64.0]  # on integers, these distances from each end as well
 SCAN_SHARES = [i / 8 for i in range(1, 8)]
 
 REAL_REACH = 2.0**500  # its square is still a float
@@ -64,6 +66,7 @@ MOST_NODES = 1_000_000  # evaluations in one integral
 SHORT_SUM = 256  # a range of so many integers is summed without a survey
 SMOOTH_SUM = 1024  # a panel of more integers is summed from its interpolant
 ROUNDING_LIMIT = 1e-6  # the largest relative error that is put down to rounding, and accepted
+LARGEST_LOG = 1e10  # a log weight beyond this has rounding errors beyond that limit
 INTEGER_TIE = 1e-12
 
 

@@ -8,8 +8,8 @@ LARGEST = 1.7976931348623157e308
 
 # Where `minimize` looks first: in units of the scale on both sides of the guess and inside each
 # finite end, and at even steps over a finite range.
-GRID_OFFSETS = [i / 2 for i in range(9)] + [6.0, 8.0, 12.0, 16.0, 24.0]
-GRID_OFFSETS += [2.0**e for e in (5, 6, 8, 12, 20, 32, 64, 128, 256)]
+NEAR_OFFSETS = [i / 2 for i in range(9)] + [6.0, 8.0, 12.0, 16.0, 24.0]
+GRID_OFFSETS = NEAR_OFFSETS + [2.0**e for e in (5, 6, 8, 12, 20, 32, 64, 128, 256)]
 GRID_MARGINS = [2.0**-16, 2.0**-8, 2.0**-4]
 GRID_CELLS = 32
 SHORT_SEARCH = 256  # so many integers are all tried

@@ -19,4 +19,12 @@ floats too. `edges(t)` returns a sequence of fixed length, whose sign changes ma
 `landmarks` is a flat iterable of floats. Errors are absolute. Bounds may be infinite, and hints
 NaN. Densities that are unbounded at an end need nothing from the caller: the ends are
 extrapolated. A kernel that cannot answer raises ArithmeticError.
+
+Limits:
+- A narrow peak that leaves no trace in the log weight around it, as in a mixture, is found only
+  with a landmark. A narrow event is found only through `edges`. A valley narrower than the grid
+  that `guess` and `scale` set can be missed.
+- Where rounding keeps the tolerance out of reach, a relative error up to 1e-6 is accepted, and
+  reported. Log weights beyond 1e10 in size are refused.
+- Terms that are summed one by one are taken to be right to their last digits.
 """

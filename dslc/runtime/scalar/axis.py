@@ -7,6 +7,7 @@ import math
 from dslc.runtime.common.quadrature import (
     INTEGER_REACH,
     REAL_REACH,
+    SCAN_COUNTS,
     SCAN_INWARD,
     SCAN_OUTWARD,
     SCAN_SHARES,
@@ -41,6 +42,8 @@ class Axis:
         else:
             inward = 1 if low > -math.inf else -1
             points = [t + inward * d for t in self.anchors for d in SCAN_INWARD + SCAN_OUTWARD]
+        if self.whole:
+            points += [t for d in SCAN_COUNTS for t in (low + d, high - d)]
         if low + self.whole < 0 < high - self.whole:
             points += [0.0, *SCAN_OUTWARD, *[-d for d in SCAN_OUTWARD]]
         return [self.first, *self.inside(points), self.last]

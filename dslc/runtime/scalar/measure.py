@@ -9,12 +9,14 @@ from collections.abc import Callable, Iterable, Sequence
 from dslc.runtime.common.quadrature import (
     FEW_LANDMARKS,
     INTEGER_TIE,
+    LARGEST_LOG,
     LIVE_DEPTH,
     MOST_NODES,
     ROUNDING_LIMIT,
     SCANNED_LANDMARKS,
     SHORT_SUM,
     SMOOTH_SUM,
+    UNDERFLOW_DEPTH,
     outgrows_weight,
 )
 from dslc.runtime.common.search import LARGEST
@@ -29,7 +31,7 @@ from dslc.runtime.scalar.pieces import (
     misplacement,
     values_at,
 )
-from dslc.runtime.scalar.roots import attempt, close_bracket, whole_below
+from dslc.runtime.scalar.roots import close_bracket, value_or_nan, whole_below
 from dslc.runtime.scalar.survey import Survey, locate_edges
 
 
@@ -61,9 +63,6 @@ class Measure:
             self.lay_out_whole([low + (high - low) * share for share in (0.1, 0.5, 0.9)])
         else:
             self.lay_out(edges)
-        if any(piece.mass == math.inf for piece in self.pieces):
-            self.log_mass = math.inf
-            return
         estimates = self.refine([piece.estimate(None) for piece in self.pieces], None)
         self.pieces = [estimate.piece for estimate in estimates]
         self.mass = sum([estimate.value for estimate in estimates])
@@ -108,30 +107,46 @@ class Measure:
         if survey.peaks:
             axis.centre = max(survey.peaks, key=survey.height)
         start, stop = self.points[0], self.points[-1]
+        lower = self.tip(survey, axis.low, start, self.points[1])
+        upper = self.tip(survey, axis.high, stop, self.points[-2])
+        if any(tip.mass == math.inf for tip in lower + upper):
+            self.log_mass = math.inf
+            return
+        if abs(self.top) > LARGEST_LOG:
+            raise ArithmeticError("the log density is too large to be known to the tolerance")
         announced = jumps + (landmarks if len(landmarks) <= FEW_LANDMARKS else [])
         cuts = sorted(survey.cuts().union([t for t in announced if start < t < stop]))
+        self.pieces = lower + self.fill(survey, cuts) + upper
+
+    def fill(self, survey: Survey, cuts: list[float]) -> list[Piece]:
+        """Panels between the cuts where the weight is high, and gaps where it is slight."""
+        axis, stop = self.axis, cuts[-1]
+        pieces: list[Piece] = []
         depths = [self.top - survey.height(t) for t in cuts]
         if axis.whole and axis.high == stop + 1:
             cuts.append(axis.high)
             depths.append(depths[-1])
         for a, b, p, q in zip(cuts, cuts[1:], depths, depths[1:]):
             if not (p >= LIVE_DEPTH and q >= LIVE_DEPTH):
-                self.pieces += self.cover(a, b)
-            elif min(p, q) < 1100:
+                pieces += self.cover(a, b)
+            elif min(p, q) < UNDERFLOW_DEPTH:
                 anchor, growth = axis.spacing(a, b)
                 bound = 0.0
                 for t, depth in ((a, p), (min(b, stop), q)):
                     length = (t - anchor) * growth if growth else b - a
                     bound = max(bound, math.exp(math.log(length) - axis.log_stretch(t) - depth))
                 if bound:
-                    self.pieces.append(Gap(a, b, bound))
-        for end, (t, inner) in ((axis.low, self.points[:2]), (axis.high, self.points[:-3:-1])):
-            fall = survey.height(inner) - survey.height(t)
-            vanishing = survey.height(t) < self.top - 1100 and not fall < 200
-            if not vanishing and not (axis.whole and abs(end - t) == 1):
-                tip = Tip(t, end, axis, log_weight, self.top)
-                if tip.mass or tip.error:
-                    self.pieces.insert(0 if end < t else len(self.pieces), tip)
+                    pieces.append(Gap(a, b, bound))
+        return pieces
+
+    def tip(self, survey: Survey, end: float, t: float, inner: float) -> list[Piece]:
+        """The piece from the outermost sample to the end, if it can hold any mass."""
+        fall = survey.height(inner) - survey.height(t)
+        vanishing = survey.height(t) < self.top - UNDERFLOW_DEPTH and not fall < 200
+        if vanishing or (self.axis.whole and abs(end - t) == 1):
+            return []
+        tip = Tip(t, end, self.axis, self.log_weight, self.top)
+        return [tip] if tip.mass or tip.error else []
 
     def cover(self, a: float, b: float) -> list[Piece]:
         if not self.axis.whole or b - a > SMOOTH_SUM:
@@ -261,7 +276,7 @@ class Measure:
         anchor = self.axis.anchor_for(end)
 
         def depth(t: float) -> float:
-            return self.top - attempt(self.log_weight, t) - math.log(abs(t - anchor) or 5e-324)
+            return self.top - value_or_nan(self.log_weight, t) - math.log(abs(t - anchor) or 5e-324)
 
         def is_deep(t: float) -> float:
             return -1.0 if depth(t) < level else 1.0
@@ -272,7 +287,7 @@ class Measure:
         found: list[tuple[float, float, float]] = []
         while level > max(depth(peak) + 10, 1) and len(found) < 3:
             outer = close_bracket(is_deep, peak, outer, -1.0, 1.0, self.axis.whole)[1]
-            value = attempt(f, outer)
+            value = value_or_nan(f, outer)
             if value and math.isfinite(value + depth(outer)):
                 found.append((depth(outer), math.log(abs(value)), value))
             level /= 2
@@ -319,7 +334,7 @@ class Measure:
             span = 1 / tip.decay + abs(math.log(distance) - math.log(abs(tip.offset)))
             moved = distance * span * (error / tip.mass + 1e-15)
         else:
-            log_density = attempt(self.log_weight, t) - self.top
+            log_density = value_or_nan(self.log_weight, t) - self.top
             moved = math.exp(min(math.log(error or 5e-324) - log_density, 700.0))
             moved += found.piece.resolution(t) if isinstance(found.piece, Panel) else 0.0
         return t, 2 * moved + 2 * math.ulp(t)
@@ -330,16 +345,18 @@ class Measure:
         points = self.points or [axis.low + i for i in range(1, int(axis.high - axis.low))]
         outer = math.nan
         for t in reversed(points) if upper else points:
-            if attempt(self.log_weight, t) > -math.inf:
+            if value_or_nan(self.log_weight, t) > -math.inf:
                 break
             outer = t
         if not math.isnan(outer):
 
             def weighs(s: float) -> float:
-                return 1.0 if attempt(self.log_weight, s) > -math.inf else -1.0
+                return 1.0 if value_or_nan(self.log_weight, s) > -math.inf else -1.0
 
             t = close_bracket(weighs, outer, t, -1.0, 1.0, axis.whole)[1]
-            if attempt(self.log_weight, t) > self.top - 1e100:  # or else its log has overflowed
+            if (
+                value_or_nan(self.log_weight, t) > self.top - 1e100
+            ):  # or else its log has overflowed
                 return t
         return axis.high - axis.whole if upper else axis.low + axis.whole
 

@@ -16,12 +16,12 @@ from dslc.runtime.common.search import (
     VALUE_NOISE,
 )
 from dslc.runtime.scalar.roots import (
-    attempt,
     close_bracket,
     halfway,
     next_toward,
     root,
     starting_point,
+    value_or_nan,
     whole_below,
 )
 
@@ -35,7 +35,7 @@ class Landscape:
 
     def __call__(self, t: float) -> float:
         if t not in self.values:
-            self.values[t] = attempt(self.f, t)
+            self.values[t] = value_or_nan(self.f, t)
         return math.inf if math.isnan(self.values[t]) else self.values[t]
 
     def level(self, t: float, tie: float) -> float:
@@ -63,7 +63,7 @@ class Landscape:
 
     def polish(self, slope: Callable[[float], float], a: float, m: float, b: float) -> float:
         """The root of the slope between a and b, or NaN if a jump or a hump makes it no minimum."""
-        t = attempt(lambda guess: root(slope, a, b, guess, (b - a) / 4), m)
+        t = value_or_nan(lambda guess: root(slope, a, b, guess, (b - a) / 4), m)
         inside = a < t < b or t == m
         return t if inside and self(t) <= self.level(m, VALUE_NOISE) else math.nan
 

@@ -18,7 +18,7 @@ from dslc.runtime.common.quadrature import (
 )
 from dslc.runtime.common.search import LARGEST
 from dslc.runtime.scalar.axis import Axis
-from dslc.runtime.scalar.roots import attempt, root
+from dslc.runtime.scalar.roots import root, value_or_nan
 
 
 def inner_product(left: Sequence[float], right: Sequence[float]) -> float:
@@ -30,7 +30,7 @@ def values_at(f: Callable[[float], float], nodes: Sequence[float]) -> list[float
     try:
         return list(map(f, nodes))
     except (ArithmeticError, ValueError):
-        return [attempt(f, t) for t in nodes]
+        return [value_or_nan(f, t) for t in nodes]
 
 
 class Estimate:
@@ -203,7 +203,9 @@ class Panel(Piece):
         if all(weights):
             values = values_at(f, self.nodes)
         else:
-            values = [attempt(f, t) if weight else 0.0 for t, weight in zip(self.nodes, weights)]
+            values = [
+                value_or_nan(f, t) if weight else 0.0 for t, weight in zip(self.nodes, weights)
+            ]
         finite = values
         if not math.isfinite(sum(values)):
             finite = [v if math.isfinite(v) else 0.0 for v in values]
@@ -247,7 +249,9 @@ class Tip(Piece):
         probes = axis.inside(probes)
         usable = len(probes) == 4 and anchor not in probes
         self.nodes = probes if usable else [start] * 4
-        logs = [attempt(log_weight, t) + math.log(abs(t - anchor) or math.inf) for t in self.nodes]
+        logs = [
+            value_or_nan(log_weight, t) + math.log(abs(t - anchor) or math.inf) for t in self.nodes
+        ]
         # With no power law to follow, the tip has to be negligible even if it decays very slowly.
         self.decay, self.error = 1.0, 1e9 * math.exp(logs[0] - top)
         if usable and math.isfinite(sum(logs)):

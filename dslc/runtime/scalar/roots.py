@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dslc.runtime.common.search import LARGEST, inverse_quadratic, is_nearly_quadratic
 
 
-def attempt(f: Callable[[float], float], t: float) -> float:
+def value_or_nan(f: Callable[[float], float], t: float) -> float:
     """f(t), or NaN where it cannot be computed."""
     try:
         return f(t)
@@ -69,7 +69,7 @@ def close_bracket(
         first, last = sorted((after_a, next_toward(b, a, whole)))
         t = min(max(t // 1.0 if whole else t, first), last)
         lengths.append(abs(b - a))
-        value = attempt(g, t)
+        value = value_or_nan(g, t)
         if math.isnan(value) and not math.isnan(ga - gb):
             raise ArithmeticError(f"the function has no value at {t}, next to its root")
         zeros += value == 0 == gb
@@ -103,7 +103,7 @@ def first_reaching(
     t, step = starting_point(low, high, guess, scale)
     if whole:
         t, step = t // 1.0, max(step, 1.0)
-    value = attempt(g, t)
+    value = value_or_nan(g, t)
     if math.isnan(value):
         raise ArithmeticError(f"the function has no value at {t}")
     reached = value >= 0
@@ -114,10 +114,10 @@ def first_reaching(
         near, near_value = t, value
         t = max(t - step, last) if reached else min(t + step, last)
         t = t // 1.0 if whole else t
-        value = attempt(g, t)
+        value = value_or_nan(g, t)
         if math.isnan(value) and t == end:  # an open end
             last = t = next_toward(end, near, whole)
-            value = attempt(g, t)
+            value = value_or_nan(g, t)
         if math.isnan(value) or (value >= 0) != reached:
             bracket = (t, near, value, near_value) if reached else (near, t, near_value, value)
             below, found = close_bracket(g, *bracket, whole)

@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from dslc.runtime.common.quadrature import (
     CLIMB_STEPS,
     CUT_DEPTHS,
+    LARGEST_LOG,
     MOST_PEAKS,
     OVERFLOW_ZONE,
     SHOULDER_ROUNDS,
@@ -15,7 +16,7 @@ from dslc.runtime.common.quadrature import (
     is_summit,
 )
 from dslc.runtime.scalar.axis import Axis
-from dslc.runtime.scalar.roots import attempt, close_bracket
+from dslc.runtime.scalar.roots import close_bracket, value_or_nan
 
 
 def climb(
@@ -51,7 +52,7 @@ def sign_changes(
         if em and ea / em > 1 and eb / em >= 1 and max(ea / em, eb / em) > 1 + 1e-9:
 
             def closeness(t: float, sign: float = math.copysign(1.0, em)) -> float:
-                values[t] = e = values[t] if t in values else attempt(edge, t)
+                values[t] = e = values[t] if t in values else value_or_nan(edge, t)
                 return math.inf if sign * e <= 0 else -math.log(sign * e)
 
             climb(closeness, axis, (a, m, b), 0.1)
@@ -107,7 +108,7 @@ class Survey:
     def height(self, t: float) -> float:
         height = self.heights.get(t)
         if height is None:
-            height = attempt(self.log_weight, t) + self.axis.log_stretch(t)
+            height = value_or_nan(self.log_weight, t) + self.axis.log_stretch(t)
             if height == math.inf or (height == -math.inf and abs(t) > OVERFLOW_ZONE):
                 height = math.nan
             elif height > self.top:
@@ -133,9 +134,9 @@ class Survey:
             if not points or (turn and len(heights) == count):
                 self.points = sorted([t for t, height in heights.items() if height == height])
                 return
-            if len(self.peaks) > MOST_PEAKS:
+            if len(self.peaks) > (MOST_PEAKS if abs(self.top) < LARGEST_LOG else 16):
                 break
-        raise ArithmeticError("the density has too many peaks")
+        raise ArithmeticError("the density has too many peaks, or too much rounding noise")
 
     def trace_cliffs(self) -> None:
         """Find where a weight that still matters turns zero or unknown."""

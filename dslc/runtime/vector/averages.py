@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from dslc.runtime.common.quadrature import ROUNDING_LIMIT, outgrows_weight
+from dslc.runtime.common.quadrature import ROUNDING_LIMIT, UNDERFLOW_DEPTH, outgrows_weight
 from dslc.runtime.common.search import LARGEST
 from dslc.runtime.vector.batch import (
     RowFunction,
@@ -28,7 +28,7 @@ def block_averages(
     weight, count, jumps = block.weight, len(rows), None
     if edges:
         samples = block.samples
-        live = samples.height > weight.top[samples.row] - 1100
+        live = samples.height > weight.top[samples.row] - UNDERFLOW_DEPTH
         live = np.flatnonzero(
             live | np.roll(live, 1) | np.roll(live, -1) | np.roll(live, 2) | np.roll(live, -2)
         )

@@ -7,6 +7,7 @@ import numpy as np
 from dslc.runtime.common.quadrature import (
     INTEGER_REACH,
     REAL_REACH,
+    SCAN_COUNTS,
     SCAN_INWARD,
     SCAN_OUTWARD,
     SCAN_SHARES,
@@ -54,6 +55,8 @@ class Axis:
         if half_line.any():
             distances = np.where(half_line, SCAN_INWARD + SCAN_OUTWARD, np.nan)
             lines.append(np.where(low > -np.inf, low + distances, high - distances))
+        if self.whole:
+            lines += [low + SCAN_COUNTS, high - SCAN_COUNTS]
         spans_zero = (low + self.whole < 0) & (high - self.whole > 0)
         if spans_zero.any():
             lines.append(

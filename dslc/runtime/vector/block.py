@@ -6,9 +6,11 @@ import numpy as np
 
 from dslc.runtime.common.quadrature import (
     FEW_LANDMARKS,
+    LARGEST_LOG,
     LIVE_DEPTH,
     ROUNDING_LIMIT,
     SCANNED_LANDMARKS,
+    UNDERFLOW_DEPTH,
 )
 from dslc.runtime.vector.axis import Axis
 from dslc.runtime.vector.batch import (
@@ -51,6 +53,9 @@ class MeasureBlock:
         short = self.lay_out_short()
         self.tips = self.lay_out_tips()
         improper = row_sums(self.tips.row, self.tips.mass, count) == np.inf
+        top = self.weight.top
+        self.failed |= axis.is_long & ~improper & (abs(top) > LARGEST_LOG) & (top > -np.inf)
+        gaps = gaps[~(improper | self.failed)[gaps.row]]
         live = joined([live, short])
         live = live[~(improper | self.failed)[live.row]]
 
@@ -66,11 +71,10 @@ class MeasureBlock:
         self.gaps = Columns(row=gaps.job, a=gaps.a, b=gaps.b, bound=gaps.error)
 
         self.mass = row_sums(estimates.job, estimates.value, count)
-        self.error = integral.total_error(estimates)
+        self.error = np.where(self.mass < np.inf, integral.total_error(estimates), np.nan)
         self.failed |= (
             ~(self.error <= max(tolerance, ROUNDING_LIMIT) * self.mass + 1e-300) & ~improper
         )
-        top = self.weight.top
         self.log_mass = np.where(
             self.failed, np.nan, np.where(improper, np.inf, top + np.log(self.mass))
         )
@@ -114,7 +118,8 @@ class MeasureBlock:
             run_ends(cuts.row) & (cuts.t + 1 == axis.high[cuts.row]) & axis.whole
         )
         at = np.flatnonzero(
-            (cuts.row[1:] == cuts.row[:-1]) & ~(np.minimum(depths[1:], depths[:-1]) >= 1100)
+            (cuts.row[1:] == cuts.row[:-1])
+            & ~(np.minimum(depths[1:], depths[:-1]) >= UNDERFLOW_DEPTH)
         )
         at, after = np.concatenate([at, closing]), np.concatenate([at + 1, closing])
         pieces = Columns(row=cuts.row[at], a=cuts.t[at], b=cuts.t[after] + (at == after))
@@ -154,7 +159,7 @@ class MeasureBlock:
         inner = outer + np.tile([1, -1], len(outer) // 2)
         t, height = samples.t[outer], samples.height[outer]
         fall = samples.height.take(inner, mode="clip") - height
-        vanishing = (height < top[rows] - 1100) & ~(fall < 200)
+        vanishing = (height < top[rows] - UNDERFLOW_DEPTH) & ~(fall < 200)
         needed = ~vanishing & ~(axis.whole & (abs(end - t) == 1))
         return make_tips(self.weight.log, axis, top, rows[needed], t[needed], end[needed])
 

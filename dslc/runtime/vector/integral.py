@@ -24,7 +24,10 @@ from dslc.runtime.vector.batch import (
 from dslc.runtime.vector.panels import in_sums, make_panels, panel_estimates, tip_estimates
 from dslc.runtime.vector.rows import Reals
 
-GAP, PANEL, TERMS, TIP = range(4)
+GAP = 0
+PANEL = 1
+TERMS = 2
+TIP = 3
 PANELS_AT_ONCE = 1024
 PIECES_AT_ONCE = 400_000
 

@@ -14,6 +14,7 @@ import numpy as np
 from dslc.runtime.common.quadrature import (
     CLIMB_STEPS,
     CUT_DEPTHS,
+    LARGEST_LOG,
     MOST_PEAKS,
     OVERFLOW_ZONE,
     SHOULDER_ROUNDS,
@@ -154,7 +155,9 @@ class Survey:
             samples.peak[
                 np.searchsorted(sort_key(samples.row, samples.t), sort_key(climbed, tops))
             ] = True
-            going = (busy & (peaks <= MOST_PEAKS))[samples.row]
+            going = (busy & (peaks <= np.where(abs(self.top) < LARGEST_LOG, MOST_PEAKS, 16)))[
+                samples.row
+            ]
             samples = samples if going.all() else samples[going]
         filled = [part for part in finished if len(part.t)] or finished[:1]
         samples = joined(filled)
