@@ -67,15 +67,14 @@ def sum_of(terms: Sequence[tuple[Number, Estimate]]) -> Estimate:
 def product_of(factors: Sequence[tuple[Estimate, Number]]) -> Estimate:
     if any(x.value == 0 and e < 0 for x, e in factors):
         raise ZeroDivisionError
-    if all(isinstance(x.value, int) and isinstance(e, int) and abs(e) < 64 for x, e in factors):
-        if not any(x.error for x, _ in factors):
-            exact = math.prod((Fraction(x.value) ** int(e) for x, e in factors), start=Fraction(1))
-            return of_number(int(exact) if all(e > 0 for _, e in factors) else exact)
+    if all(type(x.value) is type(e) is int and -64 < e < 64 and not x.error for x, e in factors):
+        exact = math.prod((Fraction(x.value) ** int(e) for x, e in factors), start=Fraction(1))
+        return of_number(int(exact) if all(e > 0 for _, e in factors) else exact)
     # The binary exponent is kept apart, so that only the result can overflow or underflow.
     value, error, shift = 1.0, 0.0, 0
     for x, exponent in factors:
         if abs(exponent) != 1:
-            size = to_float(abs(exponent))
+            size = abs(to_float(exponent))
             x = through(lambda base: elementary.power(base, size), [x], 2 * EPSILON)  # noqa: B023
         mantissa, scale = math.frexp(x.value)
         spread = _scaled(x.error, -scale)

@@ -30,6 +30,7 @@ from dslc.ir.nodes import (
 from dslc.ir.traverse import calls, walk
 
 _LONGEST_WALK = 3_000  # nodes times positions of a loop that gets a bound for each operation
+_ALWAYS_WALKED = 8  # positions
 _LONGEST_FOLDED = 20_000  # elements of a computed array that becomes a constant
 _ROUNDING_INSIDE = 1e-13  # relative, allowed for the arithmetic of printed code
 _NEGLIGIBLE = 1e-11  # a constant's relative error that is added rather than traced
@@ -120,7 +121,6 @@ class Estimator:
 
     def _product(self, expr: Mul) -> _Task:
         for base, exponent in zip(expr.args, expr.exponents, strict=True):
-            logs = functions.exp.match(base)
             if exponent > 0 and base.is_condition and (yield base).value == 0:
                 return Estimate(0, 0)
         for base in expr.args:
@@ -144,10 +144,10 @@ class Estimator:
         assert isinstance(function, Lambda)
         (size,) = yield from _each(expr.args[:1])
         nodes = sum(1 for _ in walk(function.body, lambda node: bool(node.free)))
-        if function.body.height or size.value * nodes > _LONGEST_WALK:
-            if size.value > 8 or math.isinf(size.value):
-                sized = arrays.build.unsimplified(Const(size.value), function)
-                return self._printed(sized)
+        if size.value > _ALWAYS_WALKED and (
+            function.body.height or size.value * nodes > _LONGEST_WALK
+        ):
+            return self._printed(arrays.build.unsimplified(Const(size.value), function))
         items = [
             substitute(function.body, {function.variable: Const(k + 1)})
             for k in range(int(size.value))

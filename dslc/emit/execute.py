@@ -33,9 +33,11 @@ def evaluate(expr: Expr, tolerance: float) -> Estimate:
     return estimate
 
 
-def as_function(expr: Expr, symbols: Sequence[Symbol], tolerance: float) -> Callable[..., Any]:
+def as_function(
+    expr: Expr, symbols: Sequence[Symbol], tolerance: float, optional: Sequence[Symbol] = ()
+) -> Callable[..., Any]:
     """A function of one value for each symbol, in their order. It raises SolveError."""
-    steps = Estimator(tolerance).steps(expr)
+    steps = Estimator(tolerance).steps(expr, optional)
     prefers_vectors(steps)
     printed = scalar_function(steps, symbols, parameter_type(expr))
 
@@ -90,7 +92,8 @@ def vector_rows(steps: Steps, columns: Mapping[Symbol, list[Any]], count: int) -
     function = VectorFunction(steps, list(columns))
     numbered = [function.printer.numbered(column) for column in columns.values()]
     arrays = [np.moveaxis(np.array(column, dtype=float), 0, -1) for column in numbered]
-    results, block, rank = [], rows_in_block(steps), steps.result.rank
+    results: list[Any] = []
+    block, rank = rows_in_block(steps), steps.result.rank
     for start in range(0, count, block):
         shape = (min(block, count - start),)
         found = function(shape, *[array[..., start : start + block] for array in arrays])

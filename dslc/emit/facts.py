@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from dslc.ir import arrays, logic, numerics
+from dslc.ir.interval import Number
 from dslc.ir.nodes import UNDEFINED, Add, Call, Expr, Kind, Mul, Symbol
 
 _TOTAL = frozenset(
@@ -65,6 +66,10 @@ def inherited(node: Expr, own: Hazards, operands: list[Hazards]) -> Hazards:
     return Hazards(nan, any(part.fails for part in (own, *operands)))
 
 
+def unsigned(number: Number) -> Number:
+    return -number if number < 0 else number
+
+
 def may_be_zero(expr: Expr) -> bool:
     return not (expr.bounds.positive or expr.bounds.negative)
 
@@ -92,13 +97,17 @@ def _infinite_signs(expr: Expr) -> set[int]:
 def _makes_nan(node: Expr) -> bool:
     if isinstance(node, Add):
         terms = zip(node.coefficients, node.args, strict=True)
-        signs = [{s if c > 0 else -s for s in _infinite_signs(abs(c) * arg)} for c, arg in terms]
+        signs = [
+            {s if c > 0 else -s for s in _infinite_signs(unsigned(c) * arg)} for c, arg in terms
+        ]
         if node.constant in (math.inf, -math.inf):
             signs.append({1 if node.constant > 0 else -1})
         return sum(map(bool, signs)) > 1 and len(set().union(*signs)) > 1
     if isinstance(node, Mul):
         factors = zip(node.args, node.exponents, strict=True)
-        return len(node.args) > 1 and any(_infinite_signs(base ** abs(e)) for base, e in factors)
+        return len(node.args) > 1 and any(
+            _infinite_signs(base ** unsigned(e)) for base, e in factors
+        )
     if isinstance(node, Call) and node.op is arrays.total:
         return len(_infinite_signs(node.args[0])) > 1
     if isinstance(node, Call) and node.op is arrays.product_of:

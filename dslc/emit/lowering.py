@@ -8,7 +8,7 @@ from fractions import Fraction
 from typing import Any, NamedTuple
 
 from dslc.diagnostics import SolveError, unsupported
-from dslc.emit.facts import Facts, is_inside
+from dslc.emit.facts import Facts, is_inside, unsigned
 from dslc.ir import arrays, functions, logic, numerics
 from dslc.ir.interval import Number, to_float
 from dslc.ir.nodes import (
@@ -135,7 +135,7 @@ class Lowering:
             terms = [term for term in terms if term[1].free] + terms_of(Const(value))
         first = next((term for term in terms if term[0] > 0), terms[0])
         terms = [first, *[term for term in terms if term is not first]]
-        operands = tuple(combine([(abs(c), term)]) for c, term in terms)
+        operands = tuple(combine([(unsigned(c), term)]) for c, term in terms)
         return Form("sum", operands, tuple(c < 0 for c, _ in terms))
 
     def _guarded(self, expr: Expr) -> Form | None:
@@ -165,9 +165,9 @@ class Lowering:
         if coefficient == 1 and len(factors) == 1 and factors[0][1] > 0:
             return Form("power", (factors[0][0],), factors[0][1])
         closed = [factor for factor in factors if not factor[0].free]
-        if 0 < len(closed) < len(factors) and (value := self._number(product(closed))):
-            if 1e-300 < abs(value * coefficient) < 1e300:
-                coefficient, factors = value * coefficient, [f for f in factors if f[0].free]
+        value = self._number(product(closed)) if 0 < len(closed) < len(factors) else None
+        if value and 1e-300 < unsigned(value * coefficient) < 1e300:
+            coefficient, factors = value * coefficient, [f for f in factors if f[0].free]
         above = [base**e for base, e in factors if e > 0]
         below = [base**-e for base, e in factors if e < 0]
         if isinstance(coefficient, Fraction) and _prefers_division(coefficient, factors):
@@ -242,16 +242,20 @@ class Lowering:
 
 
 def _plain_number(value: Number) -> int | float:
-    return value if isinstance(value, int) and abs(value) <= _LARGEST_EXACT else to_float(value)
+    return (
+        value if isinstance(value, int) and unsigned(value) <= _LARGEST_EXACT else to_float(value)
+    )
 
 
 def _is_short_decimal(value: Number) -> bool:
-    return Fraction(f"{to_float(value):.6g}") == value if abs(value) < 1e300 else False
+    return Fraction(f"{to_float(value):.6g}") == value if unsigned(value) < 1e300 else False
 
 
 def _prefers_whole_numbers(expr: Add, whole: Expr, content: Fraction) -> bool:
     """Whether to write `(x + 3) / 24`, which for counts rounds only once."""
-    largest = max(content.denominator, content.numerator, *[abs(c) for c, _ in terms_of(whole)])
+    largest = max(
+        content.denominator, content.numerator, *[unsigned(c) for c, _ in terms_of(whole)]
+    )
     if whole.kind is Kind.INTEGER:
         return largest < _LARGEST_EXACT
     decimals = all(_is_short_decimal(c) for c, _ in terms_of(expr))
@@ -259,7 +263,7 @@ def _prefers_whole_numbers(expr: Add, whole: Expr, content: Fraction) -> bool:
 
 
 def _prefers_division(coefficient: Fraction, factors: list[tuple[Expr, Number]]) -> bool:
-    largest = max(abs(coefficient.numerator), coefficient.denominator)
+    largest = max(unsigned(coefficient.numerator), coefficient.denominator)
     if all(base.kind is Kind.INTEGER and isinstance(e, int) for base, e in factors):
         return largest < _LARGEST_EXACT
     return largest < _LARGEST_READABLE and not _is_short_decimal(coefficient)
@@ -272,6 +276,6 @@ def _without_fractions(left: Expr, right: Expr) -> tuple[Expr, Expr]:
         return left, right
     scale = math.lcm(*[Fraction(c).denominator for c, _ in terms])
     bare = isinstance(left, Const) or isinstance(right, Const)  # both sides round once, and alike
-    if scale == 1 or bare or any(abs(c * scale) > _LARGEST_EXACT for c, _ in terms):
+    if scale == 1 or bare or any(unsigned(c * scale) > _LARGEST_EXACT for c, _ in terms):
         return left, right
     return left * scale, right * scale

@@ -74,8 +74,16 @@ class Locals:
     """The names inside one function. None has the form of a helper's, or of a built-in."""
 
     def __init__(self, names: Names) -> None:
+        self.names = names
+        self._shared: dict[str, str] = {}
         self._taken = {*names.reserved, *vars(builtins), "math", "np", "l"}
         self._counts: dict[str, int] = {}
+
+    def shared(self, wish: str) -> str:
+        """The same name each time."""
+        if wish not in self._shared:
+            self._shared[wish] = self.claim(wish)
+        return self._shared[wish]
 
     def claim(self, wish: str) -> str:
         while True:

@@ -8,7 +8,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from dslc.emit.names import Locals, Names, Origin, runtime_function
+from dslc.emit.names import Locals, Origin, runtime_function
 from dslc.emit.steps import Step, Steps
 from dslc.ir.nodes import Expr, Kind
 from dslc.ir.numerics import kernel_tolerance
@@ -63,9 +63,9 @@ class Printer(ABC):
 
     package: str
 
-    def __init__(self, steps: Steps, parameters: Mapping[Expr, Code], names: Names) -> None:
-        self.steps, self.parameters, self.names = steps, parameters, names
-        self.locals = Locals(names)
+    def __init__(self, steps: Steps, parameters: Mapping[Expr, Code], locals: Locals) -> None:
+        self.steps, self.parameters, self.names = steps, parameters, locals.names
+        self.locals = locals
         self.codes: dict[Step, Code] = {}
         self.variables: dict[Step, str] = {}
         self.tolerance = repr(float(f"{kernel_tolerance(steps.lowering.tolerance):.6g}"))

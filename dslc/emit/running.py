@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from dslc.diagnostics import SolveError
-from dslc.emit.names import Names
+from dslc.emit.names import Locals, Names
 from dslc.emit.printer import ATOM, Code, indented, parameter_type
 from dslc.emit.scalar import ScalarPrinter
 from dslc.emit.steps import Steps
@@ -24,6 +24,10 @@ UNDEFINED_VALUE = "the value is undefined"
 _WORK_WORTH_VECTORS = 3e6
 _NUMBERS_IN_BLOCK = 2_000_000
 _ROWS_IN_BLOCK = 32_768
+_REASONS: dict[type, str] = {
+    ZeroDivisionError: ": it divides by zero",
+    OverflowError: ": it overflows",
+}
 
 
 def prefers_vectors(steps: Steps, rows: int = 1) -> bool:
@@ -54,9 +58,8 @@ def as_solve_errors() -> Iterator[None]:
         for code, message in FAILURES.items():
             if str(error).startswith(message):
                 raise SolveError(code, message) from error
-        reason = {ZeroDivisionError: ": it divides by zero", OverflowError: ": it overflows"}
         raise SolveError(
-            "undefined-value", UNDEFINED_VALUE + reason.get(type(error), "")
+            "undefined-value", UNDEFINED_VALUE + _REASONS.get(type(error), "")
         ) from error
     except ArithmeticError as error:
         raise SolveError("tolerance-not-reached", str(error)) from error
@@ -88,7 +91,7 @@ def scalar_function(
         parameter: Code(name, ATOM, "str" if parameter_type(parameter) == "str" else "float")
         for parameter, name in zip(parameters, listed, strict=True)
     }
-    lines = ScalarPrinter(steps, codes, names).body(result_type)
+    lines = ScalarPrinter(steps, codes, Locals(names)).body(result_type)
     constants = {name: value for name, value, _ in names.constants.values()}
     function: Callable[..., Any] = _linked(names, listed, lines, **constants)
     return function
@@ -103,7 +106,7 @@ class VectorFunction:
         listed = _parameter_names(parameters)
         names = Names(listed)
         codes = {parameter: Code(name) for parameter, name in zip(parameters, listed, strict=True)}
-        self.printer = printer = VectorPrinter(steps, codes, names, self.labels)
+        self.printer = printer = VectorPrinter(steps, codes, Locals(names), self.labels)
         lines, result = printer.body()
         constants = {name: np.array(v, dtype=type) for name, v, type in names.constants.values()}
         listed = [printer.shape_name, printer.faults_name, *listed]

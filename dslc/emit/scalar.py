@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from fractions import Fraction
+from typing import Any
 
 from dslc.emit.blocks import (
     Assignment,
@@ -15,7 +16,7 @@ from dslc.emit.blocks import (
     negated,
     returning,
 )
-from dslc.emit.names import Names, Origin
+from dslc.emit.names import Locals, Names, Origin
 from dslc.emit.placement import Placement, Scope
 from dslc.emit.printer import (
     AND,
@@ -45,21 +46,28 @@ _ROUNDINGS = {"floor": "rounded_down", "ceil": "rounded_up", "round": "rounded"}
 _KEEP_NAN = frozenset({"exp", "expm1", "log", "log1p", "logistic", "softplus", "abs", *_IN_MATH})
 
 
+def annotation(names: Names, type: str, rank: int = 0) -> str:
+    text = names.of(Origin("typing", "Any")) if type == "any" else names.builtin(type)
+    for _ in range(rank):
+        text = f"{names.of(Origin('collections.abc', 'Sequence'))}[{text}]"
+    return text
+
+
 class ScalarPrinter(Printer):
     package = "scalar"
 
-    def __init__(self, steps: Steps, parameters: Mapping[Expr, Code], names: Names) -> None:
-        super().__init__(steps, parameters, names)
+    def __init__(self, steps: Steps, parameters: Mapping[Expr, Code], locals: Locals) -> None:
+        super().__init__(steps, parameters, locals)
         self.placement = Placement(steps)
         self.statements: dict[Scope | None, list[Statement]] = defaultdict(list)
 
-    def body(self, result_type: str | None = None) -> list[str]:
+    def body(self, result_type: str | None, wrap: Callable[[str], str] = str) -> list[str]:
         """The function's lines. With a type, they return a defined value of exactly that type."""
         block = Block(self.statements[self.placement.top], self.walk())
         if result_type is None:
             return returning(block)
         result = self.steps.result
-        return returning(block, lambda code: self._converted(code, result_type, result.rank))
+        return returning(block, lambda code: wrap(self._converted(code, result_type, result.rank)))
 
     def _converted(self, code: Code, type: str, rank: int) -> str:
         if rank:
@@ -77,12 +85,6 @@ class ScalarPrinter(Printer):
         if code.text.lstrip("-").isdigit():
             return {"float": f"{code.text}.0", "bool": str(code.text != "0")}[type]
         return call(self.names.builtin(type), code).text
-
-    def annotation(self, type: str, rank: int = 0) -> str:
-        text = self.names.of(Origin("typing", "Any")) if type == "any" else self.names.builtin(type)
-        for _ in range(rank):
-            text = f"{self.names.of(Origin('collections.abc', 'Sequence'))}[{text}]"
-        return text
 
     def library(self, name: str) -> str:
         return f"{self.names.of(Origin('math'))}.{name}"
@@ -104,7 +106,7 @@ class ScalarPrinter(Printer):
             name = self.fresh(step)
             type = "any" if step.expr.kind is Kind.OTHER else code.type
             lines = returning(Block(self.statements[place.scope], code))
-            header = f"def {name}() -> {self.annotation(type, step.rank)}:"
+            header = f"def {name}() -> {annotation(self.names, type, step.rank)}:"
             once = f"@{self.helper('values', 'once')}"
             self.statements[place.deferred_in] += ["", once, header, *indented(lines), ""]
             return call(name, type=code.type)
@@ -161,13 +163,13 @@ class ScalarPrinter(Printer):
         types = {type(leaf) for leaf in leaves(step.form.detail)}
         kind = str if str in types else float if float in types else int
 
-        def frozen(value: object) -> object:
-            return tuple(map(frozen, value)) if isinstance(value, list) else kind(value)  # type: ignore[arg-type]
+        def frozen(value: Any) -> object:
+            return tuple(map(frozen, value)) if isinstance(value, list) else kind(value)
 
         if step.form.detail == []:
             return Code("()", ATOM, "float")
-        annotation = self.annotation(kind.__name__, step.rank)
-        return Code(self.names.constant(frozen(step.form.detail), annotation), ATOM, kind.__name__)
+        declared = annotation(self.names, kind.__name__, step.rank)
+        return Code(self.names.constant(frozen(step.form.detail), declared), ATOM, kind.__name__)
 
     def _fail(self, step: Step) -> Code:
         error = step.form.detail
@@ -241,7 +243,8 @@ class ScalarPrinter(Printer):
             return Code(text, CHOICE, type if a.type == b.type or type != "int" else "int")
         name = self.fresh(step)
         self.add(
-            step, Branching(name, self.annotation(type, step.rank), condition, then, otherwise)
+            step,
+            Branching(name, annotation(self.names, type, step.rank), condition, then, otherwise),
         )
         return Code(name, ATOM, type)
 
@@ -256,7 +259,7 @@ class ScalarPrinter(Printer):
         return value
 
     def _attempt(self, step: Step, value: Code) -> Code:
-        returns = self.annotation("float", step.rank)
+        returns = annotation(self.names, "float", step.rank)
         hint = self.define(step, self.locals.claim("hint"), "", returns, self.block(step, 0, value))
         return call(
             self.helper("values", "attempt"), hint, "()" if step.rank else self.library("nan")
@@ -268,7 +271,7 @@ class ScalarPrinter(Printer):
         if step.rank == 1:
             return code
         name = self.fresh(step)
-        self.add(step, f"{name}: {self.annotation(code.type, step.rank)} = {code.text}")
+        self.add(step, f"{name}: {annotation(self.names, code.type, step.rank)} = {code.text}")
         return code._replace(text=name)
 
     def _build(self, step: Step, size: Code, item: Code) -> Code:
@@ -277,8 +280,8 @@ class ScalarPrinter(Printer):
             size = call(self.names.builtin("int"), size)
         positions = call(self.names.builtin("range"), size).text
         if body.statements:
-            parameter = f"{position}: {self.annotation('int')}"
-            returns = self.annotation(item.type, step.rank - 1)
+            parameter = f"{position}: {annotation(self.names, 'int')}"
+            returns = annotation(self.names, item.type, step.rank - 1)
             function = self.define(step, self.locals.claim("term"), parameter, returns, body)
             item = call(function.text, position, type=item.type)
         return Code(f"[{item.text} for {position} in {positions}]", ATOM, item.type)
@@ -326,14 +329,16 @@ class ScalarPrinter(Printer):
         return call(self.helper("arrays", name), *arguments, type=type)
 
     def _function(self, step: Step, value: Code) -> Code:
-        parameter = f"{self.variable(step)}: {self.annotation('float')}"
+        parameter = f"{self.variable(step)}: {annotation(self.names, 'float')}"
         body = self.block(step, 0, value)
-        return self.define(step, self.locals.claim("f"), parameter, self.annotation("float"), body)
+        return self.define(
+            step, self.locals.claim("f"), parameter, annotation(self.names, "float"), body
+        )
 
     def _edges(self, step: Step, *values: Code) -> Code:
-        parameter = f"{self.variable(step)}: {self.annotation('float')}"
+        parameter = f"{self.variable(step)}: {annotation(self.names, 'float')}"
         body = self.block(step, 0, Code(f"[{', '.join(value.text for value in values)}]"))
-        returns = self.annotation("float", 1)
+        returns = annotation(self.names, "float", 1)
         return self.define(step, self.locals.claim("edges"), parameter, returns, body)
 
     def _measure(self, step: Step, *operands: Code) -> Code:

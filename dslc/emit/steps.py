@@ -10,7 +10,7 @@ from dslc.emit.facts import Hazards, inherited, own_hazards
 from dslc.emit.lowering import Form, Lowering, unguarded
 from dslc.ir.interval import to_float
 from dslc.ir.logic import at_most
-from dslc.ir.nodes import ONE, Call, Expr, Lambda, Symbol
+from dslc.ir.nodes import ONE, Call, Const, Expr, Lambda, Symbol
 
 LEAVES = ("symbol", "literal", "constant")
 
@@ -74,6 +74,8 @@ class Step:
 
 
 def likely_length(size: Expr) -> float:
+    if isinstance(size, Const):
+        return max(to_float(size.value), 0)
     high = to_float(size.bounds.high)
     if size.free:
         return max(to_float(size.bounds.low), min(high, 10 * _UNKNOWN_LENGTH) / 2, 1)

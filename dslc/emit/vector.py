@@ -12,7 +12,7 @@ from collections.abc import Mapping, Sequence
 from fractions import Fraction
 
 from dslc.emit.facts import may_be_zero
-from dslc.emit.names import Names, Origin
+from dslc.emit.names import Locals, Origin
 from dslc.emit.printer import (
     ATOM,
     BITS,
@@ -47,13 +47,13 @@ class VectorPrinter(Printer):
     package = "vector"
 
     def __init__(
-        self, steps: Steps, parameters: Mapping[Expr, Code], names: Names, labels: dict[str, int]
+        self, steps: Steps, parameters: Mapping[Expr, Code], locals: Locals, labels: dict[str, int]
     ) -> None:
         """`labels` holds the number of each label, and gains those that it lacks."""
-        super().__init__(steps, parameters, names)
+        super().__init__(steps, parameters, locals)
         self.labels = labels
-        self.shape_name, self.faults_name = self.locals.claim("shape"), self.locals.claim("faults")
-        self.uses_shape = self.uses_faults = False
+        self.shape_name, self.faults_name = locals.shared("shape"), locals.shared("faults")
+        self.uses_faults = False
         self.lines: dict[Binder, list[str]] = defaultdict(list)
         self.gatherers: dict[Binder, str] = {}
         self.gathered: dict[tuple[Step, Binder], Code] = {}
@@ -88,7 +88,6 @@ class VectorPrinter(Printer):
     def shape(self, binder: Binder) -> str:
         owner = binder.owner
         if owner is None:
-            self.uses_shape = True
             return self.shape_name
         if owner.op != "build":
             return f"{self.variable(owner)}.shape"

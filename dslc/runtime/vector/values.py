@@ -35,15 +35,15 @@ class Faults:
         self.is_numerical = True
         return np.nan
 
-    def checked(self, result: Reals, shape: tuple[int, ...] = ()) -> Reals:
-        """The result, whose rows run along its last axis, unless any of it is NaN."""
+    def checked(self, result: Reals, first_row: int | None = None) -> Reals:
+        """The result, unless any of it is NaN. Rows, if it has them, run along its last axis."""
         undefined = np.isnan(result)
         if not undefined.any():
             return result
-        row = int(np.argwhere(undefined)[0][-1]) if shape and undefined.ndim else 0
-        place = f" (row {row})" if shape else ""
+        row = 0 if first_row is None else int(np.argwhere(undefined)[:, -1].min())
+        place = "" if first_row is None else f" (row {first_row + row})"
         for message, failed in self.failed.items():
-            if np.ravel(failed)[row % np.size(failed)]:
+            if np.any(failed) if first_row is None else np.ravel(failed)[row % np.size(failed)]:
                 raise ValueError(message + place)
         if self.is_numerical:
             raise ArithmeticError("the tolerance cannot be reached" + place)

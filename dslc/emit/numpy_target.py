@@ -1,0 +1,248 @@
+"""Functions of the `numpy` target, which take whole columns."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+from dslc.diagnostics import unsupported
+from dslc.emit.layout import filled
+from dslc.emit.names import Origin
+from dslc.emit.printer import ATOM, Code, call, indented, quoted
+from dslc.emit.running import rows_in_block
+from dslc.emit.signature import TOTAL_SLACK, Limits, is_small, limits_of, possible_labels
+from dslc.emit.steps import Steps
+from dslc.emit.tables import Axis, Table
+from dslc.emit.target import ACTIONS, FunctionWriter, Module, literal
+from dslc.emit.vector import VectorPrinter
+from dslc.ir.nodes import Expr, Kind, Label
+from dslc.model.program import Argument, Function
+
+_CHECKS = {
+    "count": "counts",
+    "real": "reals",
+    "grid": "on_grid",
+    "number": "members",
+    "label": "labels",
+}
+
+
+def constants(module: Module) -> tuple[list[str], list[str]]:
+    """The lines of the module's public constants, and of its private ones."""
+    has_actions = module.program.actions is not None
+    public = _array_lines(module, ACTIONS, module.actions, None) if has_actions else []
+    found = module.names.constants.values()
+    return public, [line for name, v, type in found for line in _array_lines(module, name, v, type)]
+
+
+def _library(module: Module, name: str) -> str:
+    return f"{module.names.of(Origin('numpy'), 'np')}.{name}"
+
+
+def _literal(module: Module, value: Any) -> str:
+    return literal(value, lambda name: _library(module, name), "[]")
+
+
+def _array_lines(module: Module, name: str, value: Any, type: str | None) -> list[str]:
+    closing = f"], dtype={module.names.builtin(type)})" if type else "])"
+    opening = f"{name}: {module.names.of(Origin('typing', 'Any'))} = {_library(module, 'array')}(["
+    return filled(opening, [_literal(module, item) for item in value], closing)
+
+
+class NumpyWriter(FunctionWriter):
+    package = "vector"
+
+    def __init__(self, module: Module, function: Function) -> None:
+        super().__init__(module, function)
+        self.shape = self.locals.shared("shape")
+        actions = {action for action in module.actions if isinstance(action, str)}
+        self.gives_indexes = self.type == "str" and actions >= set(possible_labels(function.body))
+        self.may_warn = False
+
+    def parameter(self, argument: Argument) -> str:
+        return self.names.of(Origin("typing", "Any"))
+
+    def returns(self) -> str:
+        anything = self.names.of(Origin("typing", "Any"))
+        array = f"{self.names.of(Origin('numpy.typing', 'NDArray'))}[{anything}]"
+        return f"{self.names.builtin('dict')}[{anything}, {array}]" if self.is_risks else array
+
+    def decorators(self) -> list[str]:
+        return [f'@{_library(self.module, "errstate")}(all="ignore")'] * self.may_warn
+
+    def result_in_words(self) -> str:
+        return f"Returns indexes into {ACTIONS}." if self.gives_indexes else ""
+
+    def checks(self) -> list[str]:
+        passed = [(self.name(a.symbol), len(a.symbol.shape)) for a in self.signature.passed]
+        listed = [f"({quoted(name)}, {name}, {axes})" for name, axes in passed]
+        targets = f"({', '.join(name for name, _ in passed)}{',' * (len(passed) == 1)})"
+        self._lines = [f"{self.shape}, {targets} = {call(self.helper('columns'), *listed).text}"]
+        if not passed:
+            self._lines = [f"{self.shape} = ()"]
+        for argument in self.signature.in_checking_order():
+            if argument.symbol in self.signature.lengths:
+                self._check_length(argument)
+            else:
+                self._check(argument)
+        return self._lines
+
+    def _value(self, expr: Expr) -> Code:
+        printer = VectorPrinter(self.steps(expr), self.codes, self.locals, self.module.labels)
+        lines, code = printer.body()
+        if printer.uses_faults:
+            lines.insert(0, f"{printer.faults_name} = {self.helper('Faults', 'values')}()")
+        self._lines += lines
+        self.may_warn |= bool(expr.args) and code.type == "float"
+        return code
+
+    def _limit_texts(self, limits: Limits, name: str, type: str) -> list[str]:
+        if limits.check == "label":
+            return [literal([v.name for v in limits.values if isinstance(v, Label)], None)]
+        texts = []
+        for value in limits.values:
+            code, axes = self._value(value), len(value.shape)
+            if axes:
+                code = call(
+                    self.helper("spread", "arrays"), code, str(axes), f"{name}.shape[{axes}:]"
+                )
+            texts.append(code.text)
+        if limits.check == "number":
+            return [f"[{', '.join(texts)}]"]
+        self.may_warn |= limits.check == "grid"
+        last = {"count": self.names.builtin(type), "real": quoted(limits.ends)}
+        return [*texts, last.get(limits.check, str(limits.scale))]
+
+    def _check_length(self, size: Argument) -> None:
+        array, axis = self.signature.lengths[size.symbol]
+        name, of = self.name(size.symbol), self.name(array.symbol)
+        limits, words = limits_of(size.domain), f"the {'width' if axis else 'length'} of {of}"
+        found = call(_library(self.module, "array"), name)
+        texts = self._limit_texts(limits, name, "int")
+        self._lines.append(f"{name} = {of}.shape[{axis}]")
+        self._lines.append(
+            call(self.helper(_CHECKS[limits.check]), quoted(words), found, *texts).text
+        )
+        self.codes[size.symbol] = Code(name, ATOM, "int")
+
+    def _check(self, argument: Argument) -> None:
+        symbol, limits = argument.symbol, limits_of(argument.domain)
+        name, lengths = self.name(symbol), self.signature.lengths
+        if not all(lengths.get(size) == (argument, k) for k, size in enumerate(symbol.shape)):  # type: ignore[call-overload]
+            sizes = [self._value(size) for size in symbol.shape]
+            self._lines.append(call(self.helper("check_lengths"), quoted(name), name, *sizes).text)
+        small = limits.check == "count" and is_small(symbol.bounds)
+        type = "int" if (small or limits.check == "label") and not argument.optional else "float"
+        texts = self._limit_texts(limits, name, type) + ["optional=True"] * argument.optional
+        checked = call(self.helper(_CHECKS[limits.check]), quoted(name), name, *texts)
+        self._lines.append(f"{name} = {checked.text}")
+        self.codes[symbol] = Code(name, ATOM, type)
+        if argument.domain.total is not None:
+            slack = repr(TOTAL_SLACK) if symbol.kind is Kind.REAL else "0"
+            total = self._value(argument.domain.total)
+            self._lines.append(
+                call(self.helper("check_total"), quoted(name), name, total, slack).text
+            )
+
+    def _renumbering(self) -> list[str]:
+        """Labels come in numbered by their own set, and are compared by the module's numbers."""
+        lines, labels = [], self.module.labels
+        for argument in self.signature.passed:
+            if argument.symbol in self.function.body.free and argument.domain.labels:
+                numbers = [
+                    labels.setdefault(label, len(labels)) for label in argument.domain.labels
+                ]
+                if numbers != list(range(len(numbers))):
+                    name = self.name(argument.symbol)
+                    lines.append(
+                        f"{name} = {call(self.helper('renumbered'), name, str(numbers)).text}"
+                    )
+        return lines
+
+    def computed(self, steps: Steps) -> list[str]:
+        if any(not size.free <= set(self.signature.lengths) for size in self.function.body.shape):
+            raise unsupported(
+                f"in NumPy, `{self.function.name}`, whose length differs between rows,"
+            )
+        before = self._renumbering()
+        printer = VectorPrinter(steps, self.codes, self.locals, self.module.labels)
+        lines, code = printer.body()
+        self.may_warn |= any(printer.codes[s].type == "float" for s in steps if s.operands)
+        if not (steps.result.fails or steps.width > 1 or steps.is_numerical or printer.uses_faults):
+            return [*before, *lines, *self._returned(code)]
+        read = [
+            self.name(a.symbol) for a in self.signature.passed if a.symbol in steps.result.expr.free
+        ]
+        anything, compute = self.names.of(Origin("typing", "Any")), self.locals.claim("compute")
+        parameters = ", ".join(f"{p}: {anything}" for p in (self.shape, printer.faults_name, *read))
+        options = [*[str(self.rank)] * bool(self.rank), f"rows={rows_in_block(steps)}"]
+        options += ["is_numerical=True"] * steps.is_numerical
+        blocks = call(
+            self.helper("in_blocks"), compute, self.shape, f"[{', '.join(read)}]", *options
+        )
+        value = self.locals.claim("value")
+        inner = [
+            f"def {compute}({parameters}) -> {anything}:",
+            *indented([*lines, f"return {code.text}"]),
+        ]
+        return [*before, "", *inner, "", f"{value} = {blocks.text}", *self._returned(Code(value))]
+
+    def _returned(self, code: Code) -> list[str]:
+        type = self.names.builtin("int" if self.type == "str" else self.type)
+        found = call(
+            self.helper("result"), code, self.shape, type, *[str(self.rank)] * bool(self.rank)
+        )
+        if self.is_risks:
+            keys = f"{ACTIONS}.tolist()"
+            if isinstance(self.module.actions[0], list):
+                keys = f"{self.names.builtin('map')}({self.names.builtin('tuple')}, {keys})"
+            pairs = f"{self.names.builtin('zip')}({keys}, {found.text}.T)"
+            return [f"return {self.names.builtin('dict')}({pairs})"]
+        if self.type == "str" and not self.gives_indexes:
+            texts, name = literal(list(self.module.labels), None, "[]"), self.locals.claim("labels")
+            taken = f"{_library(self.module, 'take')}({texts}, {found.text})"
+            return [f"{name}: {self.returns()} = {taken}", f"return {name}"]
+        return [f"return {found.text}"]
+
+    def looked_up(self, table: Table, checks: list[str]) -> list[str]:
+        name, labels = self.table_name(), self.module.labels
+        width = len(next(filter(None, table.results), ())) if self.rank else 0
+        gap = math.nan if table.failure else 0
+
+        def stored(value: Any) -> Any:
+            if isinstance(value, list):
+                return list(map(stored, value))
+            if value is None:
+                return [gap] * width if self.rank else gap
+            return labels.setdefault(value, len(labels)) if isinstance(value, str) else value
+
+        self.module.tables += ["", *_array_lines(self.module, name, stored(table.results), None)]
+        terms: list[str] = []
+        stride = 1
+        for axis in reversed(table.axes):
+            terms.insert(0, self._offset(axis, stride))
+            stride *= axis.size
+        index = self.locals.claim("index")
+        found = Code(f"{name}.take({index}, axis=0).T" if self.rank else f"{name}.take({index})")
+        lines = [*checks, f"{index} = {' + '.join(terms)}"]
+        if table.failure:
+            found = call(self.helper("answered"), found, self.shape, quoted(table.failure))
+        return [*lines, *self._returned(found)]
+
+    def _offset(self, axis: Axis, stride: int) -> str:
+        """What an argument adds to the index of its row in the table."""
+        argument, members = axis.argument, [m for m in axis.members if m is not None]
+        place = name = self.name(argument.symbol)
+        if argument.domain.labels:
+            members = list(range(len(members)))
+        first = members[0]
+        if self.codes[argument.symbol].type != "int":
+            place = (
+                f"{_library(self.module, 'searchsorted')}({_literal(self.module, members)}, {name})"
+            )
+        elif first:
+            place = f"({name} {'-' if first > 0 else '+'} {abs(first)})"
+        if axis.repeats is None:
+            return place if stride == 1 else f"{stride} * {place}"
+        strides = [stride * len(axis.members) ** k for k in reversed(range(axis.repeats))]
+        return f"{place}.T @ {self.names.constant(strides, 'int', '_STRIDES')}"

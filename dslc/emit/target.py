@@ -1,0 +1,133 @@
+"""What the two Python targets share in writing a module's functions."""
+
+from __future__ import annotations
+
+import math
+from abc import ABC, abstractmethod
+from typing import Any, NamedTuple
+
+from dslc.diagnostics import SolveError
+from dslc.emit.estimator import Estimator
+from dslc.emit.layout import docstring, laid_out, tidied
+from dslc.emit.names import Locals, Names, Origin, python_name
+from dslc.emit.printer import Code, indented, parameter_type, quoted
+from dslc.emit.signature import DRAW, Signature, described
+from dslc.emit.steps import Steps
+from dslc.emit.tables import Table, tabulated
+from dslc.ir.nodes import Expr, Symbol
+from dslc.model.program import Argument, Function, Program
+
+RISKS, ACTIONS = "risks", "ACTIONS"
+
+
+class Written(NamedTuple):
+    """A function, in the parts that the template puts together."""
+
+    name: str
+    head: list[str]
+    docstring: list[str]
+    body: list[str]
+
+
+class Module:
+    """The state that all functions of one module share."""
+
+    def __init__(self, program: Program) -> None:
+        self.program, self.estimator = program, Estimator(program.tolerance)
+        own = [*[a.symbol.name for a in program.arguments], *[f.name for f in program.functions]]
+        fixed = [RISKS] * (program.risks is not None) + [ACTIONS] * (program.actions is not None)
+        if clashes := [name for name in own if name in fixed]:
+            message = f"compiled code needs the name `{clashes[0]}` for itself"
+            raise SolveError("name-clash", message, "choose another name")
+        self.spelled = {name: name for name in (*own, *fixed, DRAW) if python_name(name) == name}
+        for name in own:
+            spelling = python_name(name)
+            while name not in self.spelled:
+                if spelling not in self.spelled.values():
+                    self.spelled[name] = spelling
+                spelling += "_"
+        self.names = Names(self.spelled.values())
+        self.actions = [self.estimator.estimate(action).value for action in program.actions or ()]
+        self.tables: list[str] = []
+        self.labels = {a: k for k, a in enumerate(self.actions) if isinstance(a, str)}
+
+
+class FunctionWriter(ABC):
+    package: str
+
+    def __init__(self, module: Module, function: Function) -> None:
+        self.module, self.function, self.names = module, function, module.names
+        self.locals = Locals(module.names)
+        self.signature = Signature(module.program, function.body)
+        self.codes: dict[Expr, Code] = {}
+        self.is_risks = function.name == RISKS and module.program.risks is function.body
+        self.is_tabulated = False
+        self.rank = len(function.body.shape)
+        self.type = "bool" if function.is_condition else parameter_type(function.body)
+        self.type = "float" if self.is_risks else self.type
+
+    @abstractmethod
+    def parameter(self, argument: Argument) -> str:
+        """Its annotation."""
+
+    @abstractmethod
+    def returns(self) -> str: ...
+
+    @abstractmethod
+    def checks(self) -> list[str]:
+        """Lines that check the arguments. They leave each one's code in `codes`."""
+
+    @abstractmethod
+    def computed(self, steps: Steps) -> list[str]: ...
+
+    @abstractmethod
+    def looked_up(self, table: Table, checks: list[str]) -> list[str]: ...
+
+    def decorators(self) -> list[str]:
+        return []
+
+    def result_in_words(self) -> str:
+        return ""
+
+    def write(self) -> Written:
+        steps = self.steps(self.function.body)
+        table = tabulated(steps, self.signature, self.module.estimator)
+        self.is_tabulated = table is not None
+        checks = self.checks()
+        body = self.looked_up(table, checks) if table else [*checks, *self.computed(steps)]
+        name = self.module.spelled[self.function.name]
+        parameters = [f"{self.name(a.symbol)}: {self.parameter(a)}" for a in self.signature.passed]
+        if self.signature.keywords:
+            parameters.insert(len(self.signature.positional), "*")
+        head = [*self.decorators(), f"def {name}({', '.join(parameters)}) -> {self.returns()}:"]
+        return Written(name, laid_out(head), self._docstring(), laid_out(indented(tidied(body))))
+
+    def _docstring(self) -> list[str]:
+        spelled: dict[Expr, str] = {s: self.name(s) for s in self.signature.arguments}
+        lines = [f"    {spelled[a.symbol]}: {described(a, spelled)}" for a in self.signature.passed]
+        arguments = "\n".join(["Args:", *lines]) if lines else ""
+        function = self.function
+        texts = [function.doc.strip(), function.summary.strip(), self.result_in_words(), arguments]
+        return indented(docstring(texts if any(texts) else [function.name], "    "))
+
+    def steps(self, expr: Expr) -> Steps:
+        return self.module.estimator.steps(expr, self.signature.optional, [*self.signature.lengths])
+
+    def name(self, symbol: Symbol) -> str:
+        return self.module.spelled[symbol.name]
+
+    def helper(self, name: str, module: str = "arguments") -> str:
+        return self.names.of(Origin(f"dslc.runtime.{self.package}.{module}", name))
+
+    def table_name(self, suffix: str = "") -> str:
+        return self.names.claim(f"_{self.function.name.strip('_').upper()}_TABLE{suffix}")
+
+
+def literal(value: Any, library: Any, brackets: str = "()") -> str:
+    """Source for nested plain values. `library("inf")` names infinity."""
+    if isinstance(value, list | tuple):
+        items = ", ".join(literal(item, library, brackets) for item in value)
+        return f"{brackets[0]}{items}{',' * (len(value) == 1 and brackets == '()')}{brackets[1]}"
+    if isinstance(value, float) and not math.isfinite(value):
+        return f"{'-' * (value < 0)}{library('inf' if value == value else 'nan')}"
+    return quoted(value) if isinstance(value, str) else repr(value).replace("e+", "e")
