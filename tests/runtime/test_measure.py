@@ -474,6 +474,16 @@ def test_both_of_two_narrow_peaks_are_found(backend, centre, apart, sharp):
 
 @BACKENDS
 @settings(max_examples=40, deadline=None, derandomize=True)
+@given(df=st.floats(1, 12), depth=st.floats(2, 40))
+def test_a_smooth_tail_is_not_mistaken_for_noise(backend, df, depth):
+    value, error = backend(student(df), -INF, INF).quantile(10**-depth)
+    assert error <= 10 * TOLERANCE * abs(value)
+    tail = mp.betainc(df / 2, 0.5, 0, df / (df + value**2), regularized=True) / 2
+    assert abs(tail * 10**depth - 1) <= TOLERANCE
+
+
+@BACKENDS
+@settings(max_examples=40, deadline=None, derandomize=True)
 @given(a=st.floats(-2, 5), b=st.floats(-2, 5))
 def test_any_beta(backend, a, b):
     a, b = 10**a - 1 + 1, 10**b - 1 + 1

@@ -53,6 +53,7 @@ SCAN_INWARD = [2.0**-e for e in (4, 8, 16, 32, 64, 128, 256, 512)]
 SCAN_COUNTS = [2.0, 4.0, 16.0, 64.0]  # on integers, these distances from each end as well
 SCAN_SHARES = [i / 8 for i in range(1, 8)]
 
+GEOMETRIC_FROM = 0.7  # points are spaced geometrically beyond this log ratio of distances
 REAL_REACH = 2.0**500  # its square is still a float
 INTEGER_REACH = 2.0**50
 OVERFLOW_ZONE = 1e50  # so far out, a log weight of -inf is taken for an overflow, not for a zero
@@ -67,6 +68,7 @@ SHORT_SUM = 256  # a range of so many integers is summed without a survey
 SMOOTH_SUM = 1024  # a panel of more integers is summed from its interpolant
 ROUNDING_LIMIT = 1e-6  # the largest relative error that is put down to rounding, and accepted
 LARGEST_LOG = 1e10  # a log weight beyond this has rounding errors beyond that limit
+QUANTILE_SPREAD = 50  # a quantile's panel holds at most so many times the mass that is sought
 INTEGER_TIE = 1e-12
 
 
@@ -81,6 +83,11 @@ def chebyshev_integral(coefficients: Any, s: Any) -> Any:
         total = total + coefficients[k] * primitive / 2
         before, current = current, after
     return total
+
+
+def is_noise(before: Any, after: Any) -> Any:
+    """Whether a relative error is small and stays as it was when its panel is halved."""
+    return (before / 3 < after) & (after < 10 * before) & (after < ROUNDING_LIMIT)
 
 
 def power_law(logs: Any, ratio: Any, step: Any) -> tuple[Any, Any, Any]:

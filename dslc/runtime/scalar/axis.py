@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 
 from dslc.runtime.common.quadrature import (
+    GEOMETRIC_FROM,
     INTEGER_REACH,
     REAL_REACH,
     SCAN_COUNTS,
@@ -61,7 +62,7 @@ class Axis:
 
     def spacing(self, a: float, b: float) -> tuple[float, float]:
         """An anchor and the log ratio of b's distance from it to a's, which is 0 for even steps."""
-        anchor, growth, least = 0.0, 0.0, 0.7 if self.anchors else 1.6
+        anchor, growth, least = 0.0, 0.0, GEOMETRIC_FROM
         for end in self.anchors or (self.centre,):
             if a > end or b < end:
                 ratio = math.log(abs(b - end)) - math.log(abs(a - end))

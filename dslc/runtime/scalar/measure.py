@@ -12,11 +12,13 @@ from dslc.runtime.common.quadrature import (
     LARGEST_LOG,
     LIVE_DEPTH,
     MOST_NODES,
+    QUANTILE_SPREAD,
     ROUNDING_LIMIT,
     SCANNED_LANDMARKS,
     SHORT_SUM,
     SMOOTH_SUM,
     UNDERFLOW_DEPTH,
+    is_noise,
     outgrows_weight,
 )
 from dslc.runtime.common.search import LARGEST
@@ -170,17 +172,17 @@ class Measure:
         kinks = self.landmarks[bisect_right(self.landmarks, a) : bisect_left(self.landmarks, b)]
         cut = min(kinks, key=lambda t: abs(t - middle), default=middle)
         halves = [part.estimate(f) for part in self.cover(a, cut) + self.cover(cut, b)]
-        # A small relative error that both halves keep is rounding noise. A jump spoils only one.
+        # Rounding noise shows in both halves. A jump spoils only one.
         before = estimate.error / estimate.size if estimate.size and not kinks else math.inf
-        noisy = all(before / 3 * h.size < h.error < ROUNDING_LIMIT * h.size for h in halves)
+        noisy = all(half.size and is_noise(before, half.error / half.size) for half in halves)
         for half in halves:
             half.piece.noise = max(piece.noise, half.error / half.size if noisy else 0.0)
         return halves
 
     def refine(
-        self, estimates: list[Estimate], f: Callable[[float], float] | None, least: float = 0.0
+        self, estimates: list[Estimate], f: Callable[[float], float] | None, target: float = 0.0
     ) -> list[Estimate]:
-        """Divide pieces until the error is within the tolerance of their size, or of `least`."""
+        """Divide pieces until the error is within the tolerance of their size, or a `target`."""
         spent = 0
         while True:
             size = settled = error = worst = 0.0
@@ -193,7 +195,9 @@ class Measure:
                 else:
                     error += estimate.error
                     worst = max(worst, estimate.error)
-            goal = max(self.tolerance, 1e-14) * max(size, least) + settled + 1e-310
+            if target:
+                size = max(size / QUANTILE_SPREAD, target)
+            goal = max(self.tolerance, 1e-14) * size + settled + 1e-310
             if not error > goal:
                 return estimates
             if spent > MOST_NODES:
@@ -317,10 +321,12 @@ class Measure:
                 passed += estimates[index].value
                 index += 1
             near, found = estimates[: index + 1], estimates[index]
-            coarse = isinstance(found.piece, Panel) and (axis.whole or found.value > 50 * target)
-            finer = near[:-1] + self.divide(found, None) if coarse else near
-            if len(finer) == len(near):
-                finer = self.refine(near, None, target)
+            coarse = isinstance(found.piece, Panel) and (
+                axis.whole or found.value > QUANTILE_SPREAD * target
+            )
+            finer = self.refine(near, None, target)
+            if coarse and finer == near:
+                finer = near[:-1] + self.divide(found, None)
             if finer == near:
                 break
             estimates[: index + 1] = sorted(finer, key=lambda e: e.piece.a, reverse=from_above)

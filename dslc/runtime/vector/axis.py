@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from dslc.runtime.common.quadrature import (
+    GEOMETRIC_FROM,
     INTEGER_REACH,
     REAL_REACH,
     SCAN_COUNTS,
@@ -84,10 +85,11 @@ class Axis:
         """An anchor and the log ratio of b's distance from it to a's, which is 0 for even steps."""
         is_line = self.is_line[rows]
         anchor, growth = np.zeros((2, len(a)))
-        least = np.where(is_line, 1.6, 0.7)
         for end in (np.where(is_line, self.centre[rows], self.left[rows]), self.right[rows]):
             ratio = np.log(abs(b - end)) - np.log(abs(a - end))
-            better = ((a > end) | (b < end)) & (abs(ratio) > np.maximum(least, abs(growth)))
+            better = ((a > end) | (b < end)) & (
+                abs(ratio) > np.maximum(GEOMETRIC_FROM, abs(growth))
+            )
             anchor, growth = np.where(better, end, anchor), np.where(better, ratio, growth)
         return anchor, growth
 

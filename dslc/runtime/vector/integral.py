@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from dslc.runtime.common.quadrature import DEGREE, MOST_NODES, ROUNDING_LIMIT
+from dslc.runtime.common.quadrature import DEGREE, MOST_NODES, QUANTILE_SPREAD, is_noise
 from dslc.runtime.common.search import LARGEST
 from dslc.runtime.vector.axis import Axis
 from dslc.runtime.vector.batch import (
@@ -115,19 +115,22 @@ class Integral:
         a, b = np.where(is_upper, (cut[parent], old.b[parent]), (old.a[parent], cut[parent]))
         new = self.cover(old.job[parent], a, b)
         parent = parent[new.stretch]
-        # A small relative error that both halves keep is rounding noise. A jump spoils only one.
+        # Rounding noise shows in both halves. A jump spoils only one.
         before = np.where(np.isnan(kink), old.error / old.size, np.inf)[parent]
         after = new.error / new.size
-        clean = row_sums(parent, ~((before / 3 < after) & (after < ROUNDING_LIMIT)), len(rows))
+        clean = row_sums(parent, ~is_noise(before, after), len(rows))
         new.noise = np.maximum(old.noise[parent], np.where(clean[parent] == 0, after, 0.0))
         return joined([old[old.settled], new])
 
-    def worth_dividing(self, e: Columns, least: Reals = 0.0) -> Reals:
-        """The pieces to divide, to bring each job's error within the tolerance of its size."""
+    def worth_dividing(self, e: Columns, target: Reals = None) -> Reals:
+        """The pieces to divide, to bring errors within the tolerance of the size, or a `target`."""
         count = len(self.rows)
         unsettled = ~e.settled & ~(e.error < 3 * e.noise * e.size)
         error = np.where(unsettled, e.error, 0.0)
-        goal = max(self.weight.tolerance, 1e-14) * np.maximum(row_sums(e.job, e.size, count), least)
+        size = row_sums(e.job, e.size, count)
+        if target is not None:
+            size = np.maximum(size / QUANTILE_SPREAD, target)
+        goal = max(self.weight.tolerance, 1e-14) * size
         goal += row_sums(e.job, np.where(unsettled, 0.0, e.error), count) + 1e-310
         worst = row_maxima(e.job, error, count)
         threshold = np.where(worst < goal, worst / 8, np.maximum(goal, worst / 100) / 2)

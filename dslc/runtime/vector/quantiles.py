@@ -4,7 +4,12 @@ from __future__ import annotations
 
 import numpy as np
 
-from dslc.runtime.common.quadrature import CHEBYSHEV_ROWS, INTEGER_TIE, chebyshev_integral
+from dslc.runtime.common.quadrature import (
+    CHEBYSHEV_ROWS,
+    INTEGER_TIE,
+    QUANTILE_SPREAD,
+    chebyshev_integral,
+)
 from dslc.runtime.vector.batch import (
     Columns,
     counted,
@@ -48,7 +53,7 @@ def reaching_pieces(integral: Integral, e: Columns, target: Reals, from_above: R
         is_near = ~(passed >= target[e.job]) | (place == 0)
         near = e[is_near]
         is_last = run_ends(near.job)
-        coarse = integral.weight.axis.whole | (near.value > 50 * target[near.job])
+        coarse = integral.weight.axis.whole | (near.value > QUANTILE_SPREAD * target[near.job])
         chosen = is_last & coarse & (near.kind == PANEL) & ~near.settled
         chosen |= integral.worth_dividing(near, target)
         busy = row_sums(near.job, chosen, len(target)) > 0
