@@ -94,8 +94,9 @@ def elementwise(function: Callable[..., Operand], *operands: Expr) -> Expr:
 
 
 def _element(source: Expr, position: Expr) -> Expr | None:
+    undefined = None if source.shape[1:] else UNDEFINED  # a missing row keeps its shape
     if UNDEFINED in (source, position):
-        return UNDEFINED
+        return undefined
     if (args := build.match(source)) and isinstance(args[1], Lambda):
         return args[1](position)
     if args := where.match(source):
@@ -108,7 +109,7 @@ def _element(source: Expr, position: Expr) -> Expr | None:
     if (items := array.match(source)) is not None:
         if isinstance(position, Const):
             inside = isinstance(position.value, int) and 1 <= position.value <= len(items)
-            return items[int(position.value) - 1] if inside else UNDEFINED
+            return items[int(position.value) - 1] if inside else undefined
         if items and all(item is items[0] for item in items):
             return items[0]
     return None
