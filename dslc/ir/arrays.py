@@ -159,12 +159,18 @@ def _total(source: Expr) -> Expr | None:
     return fixed * total(build(size, Lambda(position, varying)))
 
 
-def _reduction(name: str, of_items: Callable[..., Expr | None]) -> Op:
-    """A reduction whose result lies among the elements."""
+def _or_if_empty(bounds: Interval, source: Expr, value: float | None) -> Interval:
+    if value is None or source.shape[0].bounds.positive:
+        return bounds
+    return Interval.hull([bounds, Interval.point(value)])
+
+
+def _reduction(name: str, of_items: Callable[..., Expr | None], empty: float | None = None) -> Op:
+    """A reduction whose result lies among the elements, if there are any."""
     return Op(
         name,
         simplify=_on_items(of_items),
-        bounds=lambda source: source.bounds,
+        bounds=lambda source: _or_if_empty(source.bounds, source, empty),
         kind=lambda source: Kind.REAL if name == "median" else source.kind,
     )
 
@@ -221,7 +227,7 @@ def _log_sum_exp(*items: Expr) -> Expr | None:
 def _log_sum_exp_bounds(source: Expr) -> Interval:
     items = array.match(source)
     largest = maximum(*items).bounds if items and len(items) <= _MAX_UNROLLED else source.bounds
-    return largest.plus(Interval(0, 50))
+    return _or_if_empty(largest.plus(Interval(0, 50)), source, -math.inf)
 
 
 total: Op = Op(
@@ -236,8 +242,8 @@ product_of: Op = Op(
     bounds=lambda source: Interval(0) if source.bounds.nonnegative else Interval(),
     kind=lambda source: source.kind,
 )
-least = _reduction("least", lambda *items: minimum(*items) if items else Const(math.inf))
-greatest = _reduction("greatest", lambda *items: maximum(*items) if items else NEG_INF)
+least = _reduction("least", lambda *items: minimum(*items) if items else Const(math.inf), math.inf)
+greatest = _reduction("greatest", lambda *items: maximum(*items) if items else NEG_INF, -math.inf)
 median = _reduction("median", _median)
 all_of = Op("all", simplify=_on_items(both), bounds=lambda _: UNIT, kind=Kind.INTEGER)
 any_of = Op("any", simplify=_on_items(either), bounds=lambda _: UNIT, kind=Kind.INTEGER)
