@@ -11,4 +11,5 @@ MAX_CSV_ROWS = 1_000_000  # of a file that a spec reads
 MAX_SET_SIZE = 1_000_000  # members of a set that is gone through one by one
 
 MAX_WORK = 20_000_000_000  # simple operations of one evaluation, as estimated beforehand
-MAX_NUMBERS_HELD = 20_000_000  # positions of loops inside each other
+MAX_LOOP_LENGTH = 2_000_000  # terms of one sum, or elements of one computed array
+MAX_NUMBERS_HELD = 20_000_000  # positions of the loops inside one term or one row

@@ -137,8 +137,8 @@ def order(a: Estimate, b: Estimate, tolerance: float) -> int:
     if abs(a.value - b.value) > a.error + b.error or math.isinf(a.value) or math.isinf(b.value):
         return int(a.value > b.value) - int(a.value < b.value)
     size = max(abs(a.value), abs(b.value))
-    # Beside an exact zero there is no size to be relative to: the other side has cancelled.
-    against_zero = any(x.value == 0 for x in (a, b))
+    # At zero there is no size to be relative to: a side has cancelled.
+    against_zero = any(abs(x.value) <= x.error for x in (a, b))
     if max(a.error, b.error) <= tolerance * (max(size, 1) if against_zero else size):
         return 0
     raise Undecided(a, b)
@@ -157,10 +157,13 @@ def rounded(op: Op, x: Estimate, tolerance: float) -> Estimate:
 def first_least(items: Sequence[Estimate], slack: float, tolerance: float) -> Estimate:
     best = min(items, key=lambda item: item.value)
     margin = slack * abs(best.value) if math.isfinite(best.value) else 0
-    for position, item in enumerate(items, 1):
-        if item is best or item.value <= best.value + margin or order(item, best, tolerance) == 0:
-            return Estimate(position, 0)
-    raise AssertionError("the least item is among the items")
+
+    def ties(item: Estimate) -> bool:
+        return (
+            item == best or order(item, best, tolerance) == 0 or item.value <= best.value + margin
+        )
+
+    return Estimate([ties(item) for item in items].index(True) + 1, 0)
 
 
 def reduced(name: str, items: Sequence[Estimate], slack: float, tolerance: float) -> Estimate:

@@ -53,23 +53,28 @@ def lines_of(statements: list[Statement]) -> list[str]:
             lines.append(f"{statement.name} = {statement.value.text}")
         else:
             lines += [f"{statement.name}: {statement.annotation}"]
-            lines += _branches(statement, statement.name)
+            lines += assigning(Block([statement], Code(statement.name)), statement.name)
     return lines
 
 
-def _branches(branching: Branching, name: str) -> list[str]:
-    lines = [f"if {branching.condition.text}:", *indented(assigning(branching.then, name))]
-    before, last = _split(branching.otherwise)
-    if isinstance(last, Branching) and not before:
-        first, *rest = _branches(last, name)
-        return [*lines, f"el{first}", *rest]
-    return [*lines, "else:", *indented(assigning(branching.otherwise, name))]
-
-
 def assigning(block: Block, name: str) -> list[str]:
+    return delivering(block, lambda code: f"{name} = {code.text}")
+
+
+def delivering(block: Block, deliver: Callable[[Code], str]) -> list[str]:
     before, last = _split(block)
-    ending = _branches(last, name) if isinstance(last, Branching) else [f"{name} = {last.text}"]
-    return [*lines_of(before), *ending]
+    if not isinstance(last, Branching):
+        return [*lines_of(before), deliver(last)]
+    lines = [*lines_of(before), f"if {last.condition.text}:"]
+    lines += indented(delivering(last.then, deliver))
+    otherwise = delivering(last.otherwise, deliver)
+    if len(last.otherwise.statements) == 1 and isinstance(_split(last.otherwise)[1], Branching):
+        return [*lines, f"el{otherwise[0]}", *otherwise[1:]]
+    return [*lines, "else:", *indented(otherwise)]
+
+
+def has_functions(block: Block) -> bool:
+    return any(line.lstrip().startswith("def ") for line in lines_of(block.statements))
 
 
 def _split(block: Block) -> tuple[list[Statement], Code | Branching]:

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Generator, Iterable, Sequence
+from collections.abc import Generator, Iterable, Sequence
 from typing import Any
 
 from dslc.diagnostics import SolveError, unsupported
 from dslc.emit import accuracy
-from dslc.emit.accuracy import EPSILON, Estimate, Undecided
+from dslc.emit.accuracy import Estimate, Undecided
+from dslc.emit.closed_runs import Runner, estimated
 from dslc.emit.facts import Facts
-from dslc.emit.lowering import REDUCTIONS, Lowering, with_error
-from dslc.emit.printer import leaves, parameter_type
-from dslc.emit.running import VectorFunction, as_solve_errors, prefers_vectors, scalar_function
+from dslc.emit.lowering import REDUCTIONS, Lowering
+from dslc.emit.running import (
+    as_solve_error,
+)
 from dslc.emit.steps import Steps, likely_length
 from dslc.ir import arrays, functions, logic, numerics
 from dslc.ir.nodes import (
@@ -27,56 +29,43 @@ from dslc.ir.nodes import (
     Symbol,
     substitute,
 )
-from dslc.ir.traverse import calls, walk
+from dslc.ir.traverse import walk
 
 _LONGEST_WALK = 3_000  # nodes times positions of a loop that gets a bound for each operation
 _ALWAYS_WALKED = 8  # positions
 _LONGEST_FOLDED = 20_000  # elements of a computed array that becomes a constant
-_ROUNDING_INSIDE = 1e-13  # relative, allowed for the arithmetic of printed code
-_NEGLIGIBLE = 1e-11  # a constant's relative error that is added rather than traced
-_TRACED_ALONE = 3
+
+_OVERFLOWING = (functions.exp, functions.expm1, functions.power)  # 1 / (1 + exp(800)) is still 0
+BEYOND_FLOATS = "a value on the way to this one is beyond the range of a float"
 
 # It yields the expressions whose estimates it needs, so that depth costs no recursion.
 _Task = Generator[Expr, Estimate, Estimate]
-_FAILURES = (SolveError, Undecided)
+_Outcome = Estimate | SolveError | Undecided
 
 
 class Estimator:
     def __init__(self, tolerance: float) -> None:
         self.tolerance = tolerance
         self._facts = Facts()
-        self._known: dict[Expr, Estimate | SolveError | Undecided] = {}
-        self._measures: dict[tuple[Expr, bool], Any] = {}
+        self._known: dict[Expr, _Outcome] = {}
+        self._runner = Runner(self.fold, tolerance, self._facts)
 
     def estimate(self, expr: Expr) -> Estimate:
+        """Raises SolveError or Undecided. The value may be NaN, which stands for missing."""
         self._facts[expr]
-        pending: list[tuple[Expr, _Task]] = (
-            [] if expr in self._known else [(expr, self._task(expr))]
-        )
-        answer: Any = None
+        pending = [] if expr in self._known else [(expr, self._task(expr))]
+        answer: _Outcome | None = None
         while pending:
             node, task = pending[-1]
-            try:
-                with as_solve_errors():
-                    try:
-                        needed = (
-                            task.throw(answer)
-                            if isinstance(answer, _FAILURES)
-                            else task.send(answer)
-                        )
-                    except StopIteration as stop:
-                        answer = self._known[node] = stop.value
-                        pending.pop()
-                        continue
-            except _FAILURES as failure:
-                answer = self._known[node] = failure
+            reply = _resume(task, answer)
+            if isinstance(reply, Expr):
+                answer = self._known.get(reply)
+                pending += [] if answer is not None else [(reply, self._task(reply))]
+            else:
+                answer = self._known[node] = reply
                 pending.pop()
-                continue
-            answer = self._known.get(needed)
-            if answer is None:
-                pending.append((needed, self._task(needed)))
         result = self._known[expr]
-        if isinstance(result, _FAILURES):
+        if isinstance(result, Exception):
             raise result
         return result
 
@@ -90,9 +79,13 @@ class Estimator:
             return None
 
     def steps(
-        self, expr: Expr, optional: Iterable[Symbol] = (), sizes: Sequence[Symbol] = ()
+        self,
+        expr: Expr,
+        optional: Iterable[Symbol] = (),
+        sizes: Sequence[Symbol] = (),
+        given: Sequence[Expr] = (),
     ) -> Steps:
-        return Steps(expr, Lowering(self.fold, self.tolerance, Facts(optional), sizes=sizes))
+        return Steps(expr, Lowering(self.fold, self.tolerance, Facts(optional), given, sizes))
 
     def _task(self, expr: Expr) -> _Task:
         if isinstance(expr, Const):
@@ -101,10 +94,8 @@ class Estimator:
             return Estimate(expr.name, 0)
         if isinstance(expr, Add):
             terms = yield from _each(expr.args)
-            constant = (1, accuracy.of_number(expr.constant))
-            if math.isfinite(constant[1].value):
-                constant = (expr.constant, Estimate(1, 0))  # type: ignore[assignment]
-            return accuracy.sum_of([*zip(expr.coefficients, terms, strict=True), constant])
+            weighted = zip(expr.coefficients, terms, strict=True)
+            return accuracy.sum_of([*weighted, (expr.constant, Estimate(1, 0))])
         if isinstance(expr, Mul):
             return (yield from self._product(expr))
         if not isinstance(expr, Call):
@@ -114,7 +105,7 @@ class Estimator:
         if expr.op is arrays.build:
             return (yield from self._build(expr))
         if expr.op in numerics.KERNELS:
-            return self._printed(expr)
+            return estimated(expr, self._runner, self.estimate)
         if expr.op in (arrays.array, arrays.is_missing):
             return self._of_possibly_missing(expr, (yield from _each(expr.args, missing=True)))
         return self._strict(expr, (yield from _each(expr.args)))
@@ -147,7 +138,8 @@ class Estimator:
         if size.value > _ALWAYS_WALKED and (
             function.body.height or size.value * nodes > _LONGEST_WALK
         ):
-            return self._printed(arrays.build.unsimplified(Const(size.value), function))
+            sized = arrays.build.unsimplified(Const(size.value), function)
+            return estimated(sized, self._runner, self.estimate)
         items = [
             substitute(function.body, {function.variable: Const(k + 1)})
             for k in range(int(size.value))
@@ -183,85 +175,25 @@ class Estimator:
             return Estimate(args[0].value, args[0].error + args[1].value)
         if op.evaluate is None:
             raise unsupported(f"computing `{op.name}` here")
-        return accuracy.of_function(op, args)
+        result = accuracy.of_function(op, args)
+        if op not in _OVERFLOWING and math.isinf(result.value) and expr.bounds.finite:
+            raise SolveError("tolerance-not-reached", BEYOND_FLOATS)  # as in log(1 + exp(800))
+        return result
 
-    def _printed(self, expr: Call) -> Estimate:
-        """Runs a kernel or a loop, and again with its inexact constants moved by their errors."""
-        constants: dict[Expr, Estimate] = {}
 
-        def noting(node: Expr) -> Any:
-            value = self.fold(node)
-            if value is not None and any(leaves(self.estimate(node).error)):
-                constants[node] = self.estimate(node)
-            return value
-
-        value, error = self._run(expr, noting, self._measures)
-        relative = {node: _relative_error(estimate) for node, estimate in constants.items()}
-        traced = [node for node in constants if relative[node] > _NEGLIGIBLE]
-        allowance = _ROUNDING_INSIDE + max(
-            (r for r in relative.values() if r <= _NEGLIGIBLE), default=0
-        )
-        inner = _functions_of(expr)
-        if any(node.free and numerics.is_numerical(node) for node in inner):
-            allowance += numerics.kernel_tolerance(self.tolerance)
-        if expr.kind is not Kind.REAL:
-            allowance = 0
-        floor = float(expr.op is numerics.log_mass)  # a relative error in the mass
-        error = _mapped(lambda v, e: e + allowance * max(abs(v), floor), value, error)
-        for signs in _trials(traced):
-            moved = {node: _moved(constants[node], sign) for node, sign in signs.items()}
-            other, _ = self._run(expr, lambda node: moved.get(node, self.fold(node)), {})  # noqa: B023
-            error = _mapped(lambda v, e, o: e + abs(o - v), value, error, other)
-        return Estimate(value, error)
-
-    def _run(
-        self, expr: Call, fold: Callable[[Expr], Any], built: dict[tuple[Expr, bool], Any]
-    ) -> tuple[Any, Any]:
-        def lowered(root: Expr, given: Sequence[Expr]) -> Steps:
-            own = lambda node: None if node is root else fold(node)  # noqa: E731
-            return Steps(root, Lowering(own, self.tolerance, self._facts, given))
-
-        def execute(root: Expr, given: Sequence[Expr], steps: Steps) -> Any:
-            if root.kind is Kind.OTHER and (root, vectors) in built:
-                return built[root, vectors]
-            measures = [execute(m, (), lowered(m, ())) for m in given]
-            if not vectors:
-                type = parameter_type(root) if root.shape else None
-                result = scalar_function(steps, given, type)(*measures)
-            elif root.kind is Kind.OTHER:
-                result = VectorFunction(steps, given)((), *measures)
-            else:
-                function = VectorFunction(steps, given)
-                result = function((), *measures, checked=True).tolist()
-                result = function.plain(result) if root.shape else result
-            if root.kind is Kind.OTHER:
-                built[root, vectors] = result
-            return result
-
-        exact = expr.op in (arrays.build, numerics.root, numerics.log_mass) or (
-            expr.op is numerics.minimize and expr.kind is Kind.INTEGER
-        )
-        root = expr if exact else with_error.unsimplified(expr)
-        given = [expr.args[0]] if numerics.measure.match(expr.args[0]) else []
-        whole = lowered(root, ())
-        vectors = prefers_vectors(whole)
-        if given and (given[0], True) in built:
-            vectors = True
-        if expr.op is numerics.log_mass and given:
-            measure = execute(given[0], (), lowered(given[0], ()))
-            value, error = float(measure.log_mass), float(measure.log_mass_error)
-            if value != value:
-                raise ArithmeticError("the tolerance cannot be reached")
-            return value, error
-        result = execute(root, given, lowered(root, given) if given else whole)
-        if expr.op is arrays.build:
-            return result, _mapped(lambda _: 0, result)
-        value, error = (result, 0) if exact else result
-        if value != value:
-            raise ValueError("not a number")
-        if expr.kind is Kind.INTEGER:
-            return (int(value) if math.isfinite(value) else value), error
-        return value, error + 4 * EPSILON * abs(value)
+def _resume(task: _Task, answer: _Outcome | None) -> Expr | _Outcome:
+    """What the task needs next, or how it ends."""
+    try:
+        if answer is None:
+            return next(task)
+        return task.throw(answer) if isinstance(answer, Exception) else task.send(answer)
+    except StopIteration as stop:
+        result: Estimate = stop.value
+        return result
+    except (SolveError, Undecided) as failure:
+        return failure
+    except (ArithmeticError, ValueError) as error:
+        return as_solve_error(error)
 
 
 def _each(
@@ -294,40 +226,3 @@ def _first_other(conditions: Sequence[Expr], usual: int) -> _Task:
 
 def _gathered(items: Sequence[Estimate]) -> Estimate:
     return Estimate([item.value for item in items], [item.error for item in items])
-
-
-def _functions_of(expr: Call) -> list[Expr]:
-    """The bodies of the functions that a kernel or a loop calls."""
-    owners = [expr, *calls(expr.args[0], numerics.measure)[:1]]
-    bodies = [arg.body for owner in owners for arg in owner.args if isinstance(arg, Lambda)]
-    return [
-        node
-        for body in bodies
-        for node in walk(body, lambda n: bool(n.free))
-        if isinstance(node, Call) and node.op in numerics.KERNELS
-    ]
-
-
-def _mapped(function: Callable[..., Any], value: Any, *others: Any) -> Any:
-    """An error for each element. Labels and infinities have none."""
-    if isinstance(value, list):
-        return [_mapped(function, *items) for items in zip(value, *others, strict=True)]
-    return 0 if isinstance(value, str) or math.isinf(value) else function(value, *others)
-
-
-def _relative_error(estimate: Estimate) -> float:
-    pairs = zip(leaves(estimate.value), leaves(estimate.error), strict=True)
-    return max(e / abs(v) if v else math.inf if e > 1e-300 else 0.0 for v, e in pairs if e)
-
-
-def _moved(estimate: Estimate, sign: int) -> Any:
-    if isinstance(estimate.value, list):
-        return [_moved(Estimate(*pair), sign) for pair in zip(*estimate, strict=True)]
-    return estimate.value + sign * estimate.error
-
-
-def _trials(constants: Sequence[Expr]) -> list[dict[Expr, int]]:
-    """Each constant alone; or, where they are many, all together in two patterns of signs."""
-    if len(constants) <= _TRACED_ALONE:
-        return [{node: 1} for node in constants]
-    return [{node: sign**k for k, node in enumerate(constants)} for sign in (1, -1)]

@@ -9,18 +9,17 @@ from typing import Any
 
 from dslc.diagnostics import SolveError
 from dslc.emit.accuracy import Estimate, Undecided
-from dslc.emit.estimator import Estimator
+from dslc.emit.estimator import BEYOND_FLOATS, Estimator
 from dslc.emit.printer import leaves, parameter_type
 from dslc.emit.running import (
     UNDEFINED_VALUE,
     VectorFunction,
-    as_solve_errors,
+    as_solve_error,
     prefers_vectors,
-    rows_in_block,
     scalar_function,
 )
 from dslc.emit.steps import Steps
-from dslc.ir.nodes import Const, Expr, Symbol
+from dslc.ir.nodes import Const, Expr, Kind, Symbol
 
 __all__ = ["Estimate", "Undecided", "as_function", "evaluate", "evaluate_rows"]
 
@@ -28,25 +27,27 @@ __all__ = ["Estimate", "Undecided", "as_function", "evaluate", "evaluate_rows"]
 def evaluate(expr: Expr, tolerance: float) -> Estimate:
     """The value of a closed expression. Raises SolveError or Undecided."""
     estimate = Estimator(tolerance).estimate(expr)
-    if any(leaf != leaf for leaf in leaves(estimate.value)):
+    numbers = [leaf for leaf in leaves(estimate.value) if isinstance(leaf, float)]
+    if any(map(math.isnan, numbers)):
         raise SolveError("undefined-value", UNDEFINED_VALUE)
+    if any(map(math.isinf, numbers)) and expr.bounds.finite:
+        raise SolveError("tolerance-not-reached", BEYOND_FLOATS)
     return estimate
 
 
 def as_function(
     expr: Expr, symbols: Sequence[Symbol], tolerance: float, optional: Sequence[Symbol] = ()
 ) -> Callable[..., Any]:
-    """A function of one value for each symbol, in their order. It raises SolveError."""
+    """A function of one plain value for each symbol, in their order. It raises SolveError."""
     steps = Estimator(tolerance).steps(expr, optional)
     prefers_vectors(steps)
     printed = scalar_function(steps, symbols, parameter_type(expr))
 
     def function(*values: Any) -> Any:
         try:
-            return printed(*values)
-        except (ArithmeticError, ValueError):
-            with as_solve_errors():
-                raise
+            return printed(*(map(_scalar_cell, values, symbols) if optional else values))
+        except (ArithmeticError, ValueError) as error:
+            raise as_solve_error(error) from error
 
     return function
 
@@ -60,9 +61,28 @@ def evaluate_rows(
     optional = [symbol for symbol, column in plain.items() if any(x != x for x in leaves(column))]
     steps = Estimator(tolerance).steps(expr, optional)
     sizes = [size for array in (expr, *columns) for size in array.shape]
-    if prefers_vectors(steps, count) and all(isinstance(size, Const) for size in sizes):
-        return vector_rows(steps, plain, count)
+    if prefers_vectors(steps, count) and count and all(isinstance(size, Const) for size in sizes):
+        try:
+            return vector_rows(steps, plain, count)
+        except MemoryError as error:
+            raise SolveError("too-large", str(error)) from error
     return scalar_rows(steps, plain, count)
+
+
+def scalar_rows(steps: Steps, columns: Mapping[Symbol, list[Any]], count: int) -> list[Any]:
+    function = scalar_function(steps, list(columns), parameter_type(steps.result.expr))
+    cells = [_scalar_cell(c, s) if s.kind is Kind.LABEL else c for s, c in columns.items()]
+    results = []
+    for row in range(count):
+        try:
+            results.append(function(*[column[row] for column in cells]))
+        except (ArithmeticError, ValueError):
+            results.append(None)
+    return results
+
+
+def vector_rows(steps: Steps, columns: Mapping[Symbol, list[Any]], count: int) -> list[Any]:
+    return VectorFunction(steps, [*columns], {}).rows([*columns.values()], count, checked=False)
 
 
 def _plain(cell: Any) -> Any:
@@ -73,31 +93,9 @@ def _plain(cell: Any) -> Any:
     return math.nan if cell is None else float(cell) if isinstance(cell, Fraction) else cell
 
 
-def scalar_rows(steps: Steps, columns: Mapping[Symbol, list[Any]], count: int) -> list[Any]:
-    function = scalar_function(steps, list(columns), parameter_type(steps.result.expr))
-    results = []
-    for row in range(count):
-        try:
-            results.append(function(*[column[row] for column in columns.values()]))
-        except (ArithmeticError, ValueError):
-            results.append(None)
-    return results
-
-
-def vector_rows(steps: Steps, columns: Mapping[Symbol, list[Any]], count: int) -> list[Any]:
-    import numpy as np
-
-    from dslc.runtime.vector.arrays import spread
-
-    function = VectorFunction(steps, list(columns))
-    numbered = [function.printer.numbered(column) for column in columns.values()]
-    arrays = [np.moveaxis(np.array(column, dtype=float), 0, -1) for column in numbered]
-    results: list[Any] = []
-    block, rank = rows_in_block(steps), steps.result.rank
-    for start in range(0, count, block):
-        shape = (min(block, count - start),)
-        found = function(shape, *[array[..., start : start + block] for array in arrays])
-        found = spread(np.asarray(found, dtype=float), rank, shape)
-        rows = np.moveaxis(np.broadcast_to(found, found.shape[:-1] + shape), -1, 0)
-        results += map(function.plain, rows.tolist())
-    return results
+def _scalar_cell(cell: Any, symbol: Symbol) -> Any:
+    """In scalar code a missing number is NaN, and a missing label is empty."""
+    if isinstance(cell, list | tuple):
+        return [_scalar_cell(item, symbol) for item in cell]
+    missing = "" if symbol.kind is Kind.LABEL else math.nan
+    return missing if cell is None or cell != cell else cell

@@ -37,8 +37,8 @@ def laid_out(lines: Iterable[str]) -> list[str]:
         indent = line[: len(line) - len(text)]
         is_plain = len(line) <= WIDTH or text.startswith("#") or '"""' in text
         result += [line] if is_plain else _statement(indent, text, continues=depth > 0)
-        tokens = _TOKEN.findall(line) if '"""' not in text else []
-        depth = max(0, depth + sum((t in "([{") - (t in ")]}") for t in tokens))
+        for token in _TOKEN.findall(line) if '"""' not in text else ():
+            depth = max(0, depth + (token in "([{") - (token in ")]}"))
     return result
 
 
@@ -103,7 +103,8 @@ def _parts(text: str) -> _Parts:
 
 def _statement(indent: str, text: str, *, continues: bool) -> list[str]:
     if continues:
-        return list(_broken(indent, text))
+        is_list = any(mark == ", " for _, mark in _parts(text).marks)
+        return list(_broken(indent, text, in_list=is_list))
     if text.startswith("def "):
         return list(_at_bracket(indent, text, _parts(text).brackets[0]))
     found = _STATEMENT.fullmatch(text)
@@ -126,6 +127,9 @@ def _broken(indent: str, text: str, in_list: bool = False) -> Iterator[str]:
     for operators in _BREAKS:
         commas = operators == (", ",)
         cuts = [at + (2 if commas else 1) for at, mark in marks if mark in operators]
+        if cuts and operators == (" for ",):
+            cuts += [at + 1 for at, mark in marks if mark == " if " and at > cuts[0]]
+            cuts.sort()
         if cuts or (commas and in_list and not text.endswith(",")):
             text += "," * (commas and in_list and not text.endswith(","))
             for start, stop in zip([0, *cuts], [*cuts, len(text)], strict=True):

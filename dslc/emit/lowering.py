@@ -84,6 +84,7 @@ class Lowering:
         """`given` are the parameters; `sizes` are those of them that every row shares."""
         self.fold, self.tolerance, self.facts = fold, tolerance, facts
         self.given, self.sizes = given, frozenset(sizes)
+        self.folded: dict[Expr, None] = {}  # the expressions that became constants
 
     def form(self, expr: Expr) -> Form:
         if isinstance(expr, Symbol) or expr in self.given:
@@ -97,7 +98,7 @@ class Lowering:
         self.facts[expr]
         if folded := self._folded(expr):
             return folded
-        if isinstance(expr, Add) and len(terms_of(expr)) > 1:
+        if isinstance(expr, Add) and not is_multiple(expr):
             return self._sum(expr)
         if isinstance(expr, Add | Mul):
             return self._guarded(expr) or self._product(expr)
@@ -114,7 +115,10 @@ class Lowering:
             if error.code in ("too-large", "unsupported"):
                 raise
             return None if expr.shape else Form("fail", detail=error)
-        return None if value is None else Form("constant" if expr.shape else "literal", (), value)
+        if value is None:
+            return None
+        self.folded[expr] = None
+        return Form("constant" if expr.shape else "literal", (), value)
 
     def _number(self, expr: Expr) -> Number | None:
         """The value of a closed scalar, where it is finite."""
@@ -141,20 +145,15 @@ class Lowering:
     def _guarded(self, expr: Expr) -> Form | None:
         """A weight of zero wins over whatever it multiplies."""
         factors = factors_of(expr)
-        for weight, exponent in factors:
-            logs = functions.exp.match(weight)
-            vanishes = logs and logs[0].bounds.low == -math.inf and not logs[0].bounds.low_open
-            if exponent != 1 or isinstance(weight, Const) or not (vanishes or weight.is_condition):
-                continue
+        weights = [base for base, e in factors if e == 1 and _may_be_no_weight(base)]
+        for weight in sorted(weights, key=lambda base: not base.is_condition):
             rest = product(factor for factor in factors if factor[0] is not weight)
             if rest.bounds.finite and not self.facts[rest].fails:
                 continue
             if weight.is_condition:
                 return Form("if", (weight, rest, ZERO))
-            if not any(base.is_condition for base, _ in factors):
-                weights = [base.args[0] for base, _ in factors if functions.exp.match(base)]
-                present = logic.less.unsimplified(NEG_INF, weights[0])
-                return Form("if", (present, unguarded.unsimplified(expr), ZERO))
+            present = logic.less.unsimplified(NEG_INF, weight.args[0])
+            return Form("if", (present, unguarded.unsimplified(expr), ZERO))
         return None
 
     def _product(self, expr: Expr) -> Form:
@@ -239,6 +238,16 @@ class Lowering:
     def _hint(self, expr: Expr) -> Expr:
         risky = expr.args and self.facts[expr].fails
         return _attempt.unsimplified(expr) if risky else expr
+
+
+def _may_be_no_weight(factor: Expr) -> bool:
+    if logs := functions.exp.match(factor):
+        return logs[0].bounds.low == -math.inf and not logs[0].bounds.low_open
+    return factor.is_condition
+
+
+def is_multiple(expr: Expr) -> bool:
+    return isinstance(expr, Add) and len(expr.args) == 1 and not expr.constant
 
 
 def _plain_number(value: Number) -> int | float:

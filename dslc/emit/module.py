@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from pathlib import Path
 from typing import Literal
 
@@ -24,6 +25,10 @@ _USAGE = {
     "python": "It needs only the standard library.",
     "numpy": "Each function takes whole columns, with rows on the first axis. Scalars broadcast.",
 }
+_ERRORS = (
+    "A ValueError means an argument outside its set, or data that the model calls impossible. "
+    "An ArithmeticError means that the tolerance of {:g} cannot be reached."
+)
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
     undefined=jinja2.StrictUndefined,
@@ -46,17 +51,30 @@ def emit(program: Program, target: Target) -> str:
     exported = [ACTIONS] * bool(public) + sorted(function.name for function in written)
     about = [
         f"Decision functions, compiled by dslc from {program.name}.",
-        f"Edit the spec, not this file. {_USAGE[target]} A ValueError means an argument outside "
-        "its set, or data that the model calls impossible. An ArithmeticError means that the tolerance "
-        f"of {program.tolerance:g} cannot be reached.",
+        f"Edit the spec, not this file. {_USAGE[target]} {_ERRORS.format(program.tolerance)}",
     ]
     return _TEMPLATES.get_template("module.py.jinja").render(
         docstring=docstring(about),
-        has_ambiguous_names=not {"l", "I", "O"}.isdisjoint(module.spelled),
+        waived=_waived_lints(
+            module, [line for f in written for line in f.body] + module.tables + linked.helpers
+        ),
         imports=linked.imports,
         exported=laid_out([f"__all__ = [{', '.join(map(quoted, exported))}]"]),
         public=public,
         functions=written,
+        builders=module.builders,
         private=(private + module.tables)[not private :],
         helpers=laid_out(linked.helpers),
     )
+
+
+def _waived_lints(module: Module, lines: list[str]) -> list[str]:
+    """Those that ask for a newer Python, a slower test for NaN, or other names than the spec's."""
+    source = "\n".join(lines)
+    reasons = {
+        "B008": any(name in module.spelled for name in ("math", "np")),
+        "B905, RUF007": "zip(" in source,
+        "E741, E743": any(name in module.spelled for name in ("l", "I", "O")),
+        "PLR0124": re.search(r"\b(\w+) [=!]= \1\b", source),
+    }
+    return [codes for codes, applies in reasons.items() if applies]

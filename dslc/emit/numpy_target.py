@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from typing import Any
 
 from dslc.diagnostics import unsupported
@@ -14,7 +15,7 @@ from dslc.emit.signature import TOTAL_SLACK, Limits, is_small, limits_of, possib
 from dslc.emit.steps import Steps
 from dslc.emit.tables import Axis, Table
 from dslc.emit.target import ACTIONS, FunctionWriter, Module, literal
-from dslc.emit.vector import VectorPrinter
+from dslc.emit.vector import VectorPrinter, ending_in
 from dslc.ir.nodes import Expr, Kind, Label
 from dslc.model.program import Argument, Function
 
@@ -178,19 +179,38 @@ class NumpyWriter(FunctionWriter):
         options = [*[str(self.rank)] * bool(self.rank), f"rows={rows_in_block(steps)}"]
         options += ["is_numerical=True"] * steps.is_numerical
         blocks = call(
-            self.helper("in_blocks"), compute, self.shape, f"[{', '.join(read)}]", *options
+            self.helper("in_blocks", "blocks"),
+            compute,
+            self.shape,
+            f"[{', '.join(read)}]",
+            *options,
         )
         value = self.locals.claim("value")
         inner = [
             f"def {compute}({parameters}) -> {anything}:",
-            *indented([*lines, f"return {code.text}"]),
+            *indented(ending_in(lines, code.text)),
         ]
         return [*before, "", *inner, "", f"{value} = {blocks.text}", *self._returned(Code(value))]
+
+    def measure(self, steps: Steps) -> list[str]:
+        printer = VectorPrinter(steps, {}, self.locals, self.module.labels)
+        lines, code = printer.body()
+        start = [f"{self.shape} = ()"] * any(
+            re.search(rf"\b{self.shape}\b", line) for line in [*lines, code.text]
+        )
+        start += [
+            f"{printer.faults_name} = {self.helper('Faults', 'values')}()"
+        ] * printer.uses_faults
+        return ending_in([*start, *lines], code.text)
 
     def _returned(self, code: Code) -> list[str]:
         type = self.names.builtin("int" if self.type == "str" else self.type)
         found = call(
-            self.helper("result"), code, self.shape, type, *[str(self.rank)] * bool(self.rank)
+            self.helper("result", "blocks"),
+            code,
+            self.shape,
+            type,
+            *[str(self.rank)] * bool(self.rank),
         )
         if self.is_risks:
             keys = f"{ACTIONS}.tolist()"
@@ -226,7 +246,9 @@ class NumpyWriter(FunctionWriter):
         found = Code(f"{name}.take({index}, axis=0).T" if self.rank else f"{name}.take({index})")
         lines = [*checks, f"{index} = {' + '.join(terms)}"]
         if table.failure:
-            found = call(self.helper("answered"), found, self.shape, quoted(table.failure))
+            found = call(
+                self.helper("answered", "blocks"), found, self.shape, quoted(table.failure)
+            )
         return [*lines, *self._returned(found)]
 
     def _offset(self, axis: Axis, stride: int) -> str:

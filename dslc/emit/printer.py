@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import math
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -46,6 +47,11 @@ def quoted(text: str) -> str:
 def call(function: str, *arguments: Code | str, type: str = "float") -> Code:
     texts = [argument if isinstance(argument, str) else argument.text for argument in arguments]
     return Code(f"{function}({', '.join(texts)})", ATOM, type)
+
+
+def raised(base: Code, exponent: int, type: str) -> Code:
+    sign = "**" if re.fullmatch(r"[\w.]+", base.text) else " ** "
+    return Code(f"{base.at(ATOM)}{sign}{exponent}", POWER, type)
 
 
 def indented(lines: Sequence[str]) -> list[str]:

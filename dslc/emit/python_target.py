@@ -81,6 +81,8 @@ class PythonWriter(FunctionWriter):
     def _limit_texts(self, limits: Limits) -> list[str]:
         codes = [self._value(value) for value in limits.values]
         if limits.check in ("number", "label"):
+            if any(code.type == "float" for code in codes):
+                codes = [Code(f"{c.text}.0") if c.text.lstrip("-").isdigit() else c for c in codes]
             return [f"({', '.join(code.text for code in codes)}{',' * (len(codes) == 1)})"]
         texts = [
             # `each` tells a limit for each element by its being a list.
@@ -185,6 +187,9 @@ class PythonWriter(FunctionWriter):
     def computed(self, steps: Steps) -> list[str]:
         printer = ScalarPrinter(steps, self.codes, self.locals)
         return printer.body(self.type, self._by_action if self.is_risks else str)
+
+    def measure(self, steps: Steps) -> list[str]:
+        return ScalarPrinter(steps, {}, self.locals).body(None)
 
     def _by_action(self, risks: str) -> str:
         return f"{self.names.builtin('dict')}({self.names.builtin('zip')}({ACTIONS}, {risks}))"

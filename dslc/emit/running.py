@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import importlib
 import math
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from dslc.diagnostics import SolveError
@@ -15,7 +14,7 @@ from dslc.emit.scalar import ScalarPrinter
 from dslc.emit.steps import Steps
 from dslc.emit.vector import VectorPrinter
 from dslc.ir.logic import FAILURES
-from dslc.ir.nodes import Expr, Kind
+from dslc.ir.nodes import Expr, Kind, Symbol
 from dslc.limits import MAX_NUMBERS_HELD, MAX_WORK
 
 UNDEFINED_VALUE = "the value is undefined"
@@ -50,27 +49,22 @@ def rows_in_block(steps: Steps) -> int:
     return int(max(1, min(_ROWS_IN_BLOCK, _NUMBERS_IN_BLOCK // max(steps.width, 1))))
 
 
-@contextmanager
-def as_solve_errors() -> Iterator[None]:
-    try:
-        yield
-    except (ValueError, ZeroDivisionError, OverflowError) as error:
-        for code, message in FAILURES.items():
-            if str(error).startswith(message):
-                raise SolveError(code, message) from error
-        raise SolveError(
-            "undefined-value", UNDEFINED_VALUE + _REASONS.get(type(error), "")
-        ) from error
-    except ArithmeticError as error:
-        raise SolveError("tolerance-not-reached", str(error)) from error
+def as_solve_error(error: ArithmeticError | ValueError) -> SolveError:
+    for code, message in FAILURES.items():
+        if str(error).startswith(message):
+            return SolveError(code, message)
+    if isinstance(error, ValueError) or type(error) in _REASONS:
+        return SolveError("undefined-value", UNDEFINED_VALUE + _REASONS.get(type(error), ""))
+    return SolveError("tolerance-not-reached", str(error))
 
 
 def _linked(names: Names, parameters: Sequence[str], lines: list[str], **extra: Any) -> Any:
-    namespace = dict(extra)
+    namespace = {}
     for origin, name in names.used.items():
         if origin.module not in ("typing", "collections.abc"):
             module = importlib.import_module(origin.module)
             namespace[name] = getattr(module, origin.name) if origin.name else module
+    namespace |= extra
     header = f"def _printed({', '.join(parameters)}):"
     source = "\n".join(["from __future__ import annotations", header, *indented(lines)])
     exec(compile(source, "<printed by dslc>", "exec"), namespace)
@@ -93,16 +87,34 @@ def scalar_function(
     }
     lines = ScalarPrinter(steps, codes, Locals(names)).body(result_type)
     constants = {name: value for name, value, _ in names.constants.values()}
-    function: Callable[..., Any] = _linked(names, listed, lines, **constants)
-    return function
+    raised: list[ValueError] = []
+
+    def noted(message: str) -> ValueError:
+        raised[:] = [ValueError(message)]
+        return raised[0]
+
+    printed: Callable[..., Any] = _linked(names, listed, lines, **constants, ValueError=noted)
+
+    def explained(*arguments: Any) -> Any:
+        """A kernel takes a failure of its function for a NaN, and cannot say what it was."""
+        raised.clear()
+        try:
+            return printed(*arguments)
+        except ArithmeticError as error:
+            raise raised[0] if raised and type(error) is ArithmeticError else error from None
+
+    return explained if steps.is_numerical else printed
 
 
 class VectorFunction:
-    def __init__(self, steps: Steps, parameters: Sequence[Expr]) -> None:
+    """Printed NumPy code. `given` holds the values of closed parameters."""
+
+    def __init__(self, steps: Steps, symbols: Sequence[Symbol], given: Mapping[Expr, Any]) -> None:
         import numpy as np
 
-        self.steps = steps
+        self.steps, self.given = steps, list(given.values())
         self.labels: dict[str, int] = {}
+        parameters = [*symbols, *given]
         listed = _parameter_names(parameters)
         names = Names(listed)
         codes = {parameter: Code(name) for parameter, name in zip(parameters, listed, strict=True)}
@@ -112,21 +124,41 @@ class VectorFunction:
         listed = [printer.shape_name, printer.faults_name, *listed]
         self.function = _linked(names, listed, [*lines, f"return {result.text}"], **constants)
 
-    def __call__(self, shape: tuple[int, ...], *arguments: Any, checked: bool = False) -> Any:
-        """Rows that fail are NaN, unless the call is `checked`."""
+    def once(self) -> Any:
+        """The value of a closed kernel or measure."""
         import numpy as np
 
         from dslc.runtime.vector.values import Faults
 
-        faults = Faults(self.steps.is_numerical or bool(arguments and not shape))
+        faults = Faults(is_numerical=True)
         with np.errstate(all="ignore"):
-            result = self.function(shape, faults, *arguments)
-        return faults.checked(np.asarray(result, dtype=float)) if checked else result
+            result = self.function((), faults, *self.given)
+        is_measure = self.steps.result.expr.kind is Kind.OTHER
+        return result if is_measure else faults.checked(np.array(result, dtype=float)).tolist()
 
-    def plain(self, value: Any) -> Any:
-        """Nested lists of floats, in the graph's own kind; None if any of them failed."""
+    def rows(self, columns: Sequence[Sequence[Any]], count: int, *, checked: bool) -> list[Any]:
+        """A row that fails raises if `checked`, and is None otherwise."""
+        import numpy as np
+
+        from dslc.runtime.vector.blocks import in_blocks
+
+        numbered = [self.printer.numbered(list(column)) for column in columns]
+        arrays = [np.moveaxis(np.array(column, dtype=float), 0, -1) for column in numbered]
+        with np.errstate(all="ignore"):
+            found = in_blocks(
+                lambda *arguments: self.function(*arguments, *self.given),
+                (count,),
+                arrays,
+                self.steps.result.rank,
+                rows=rows_in_block(self.steps),
+                is_numerical=self.steps.is_numerical,
+                checked=checked,
+            )
+        return list(map(self._plain, np.moveaxis(found.astype(float), -1, 0).tolist()))
+
+    def _plain(self, value: Any) -> Any:
         if isinstance(value, list):
-            items = [self.plain(item) for item in value]
+            items = [self._plain(item) for item in value]
             return None if None in items else items
         if value != value:
             return None

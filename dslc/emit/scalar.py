@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from fractions import Fraction
@@ -13,6 +14,8 @@ from dslc.emit.blocks import (
     Branching,
     Statement,
     assigning,
+    delivering,
+    has_functions,
     negated,
     returning,
 )
@@ -26,7 +29,6 @@ from dslc.emit.printer import (
     LONGEST_INLINE,
     NOT,
     OR,
-    POWER,
     PRODUCT,
     SUM,
     UNARY,
@@ -37,17 +39,23 @@ from dslc.emit.printer import (
     indented,
     leaves,
     quoted,
+    raised,
 )
 from dslc.emit.steps import LEAVES, Step, Steps
 from dslc.ir.nodes import Expr, Kind
 
+_DEEPEST_LOOP = 10  # Python allows 20 `for` statements inside each other
 _IN_MATH = frozenset({"sin", "cos", "tan", "atan"})
 _ROUNDINGS = {"floor": "rounded_down", "ceil": "rounded_up", "round": "rounded"}
 _KEEP_NAN = frozenset({"exp", "expm1", "log", "log1p", "logistic", "softplus", "abs", *_IN_MATH})
 
 
 def annotation(names: Names, type: str, rank: int = 0) -> str:
-    text = names.of(Origin("typing", "Any")) if type == "any" else names.builtin(type)
+    text = (
+        names.of(Origin("dslc.runtime.scalar.measure", type))
+        if type == "Measure"
+        else names.builtin(type)
+    )
     for _ in range(rank):
         text = f"{names.of(Origin('collections.abc', 'Sequence'))}[{text}]"
     return text
@@ -76,8 +84,8 @@ class ScalarPrinter(Printer):
             if inner != item:
                 return f"[{inner} for {item} in {code.at(OR)}]"
             return code.text if code.text[0] == "[" else call(self.names.builtin("list"), code).text
-        if self.steps.result.nan and code.type == "float":
-            code = call(self.helper("values", "defined"), code)
+        if self.steps.result.nan and not re.fullmatch(r'[\d.]+|"[^"]+"', code.text):
+            code = self._present(code)
         if code.type == type:
             return code.text
         if type == "int" and code.type == "float":
@@ -104,7 +112,7 @@ class ScalarPrinter(Printer):
         place = self.placement.places[step]
         if place.deferred_in:
             name = self.fresh(step)
-            type = "any" if step.expr.kind is Kind.OTHER else code.type
+            type = "Measure" if step.expr.kind is Kind.OTHER else code.type
             lines = returning(Block(self.statements[place.scope], code))
             header = f"def {name}() -> {annotation(self.names, type, step.rank)}:"
             once = f"@{self.helper('values', 'once')}"
@@ -131,22 +139,31 @@ class ScalarPrinter(Printer):
         """The operands, for an operation that would take a NaN for a number."""
         checked = []
         for operand, code in zip(step.operands, operands, strict=False):
-            if operand.nan and code.type == "float" and operand.op not in ("function", "edges"):
-                code = call(
-                    self.helper("values", "all_defined" if operand.rank else "defined"), code
-                )
-            checked.append(code)
+            is_value = operand.nan and operand.op not in ("function", "edges")
+            checked.append(self._present(code, operand.rank) if is_value else code)
         return checked
 
+    def _present(self, code: Code, rank: int = 0) -> Code:
+        name = {"float": "all_defined" if rank else "defined", "str": "known"}.get(code.type)
+        return call(self.helper("values", name), code, type=code.type) if name else code
+
     def alike(self, steps: Sequence[Step], codes: Sequence[Code]) -> list[Code]:
-        """Writes literals in the type of the values beside them."""
+        """Brings values that stand side by side to one type."""
         type = common_type(codes)
-        return [
-            self.number(step.form.detail, type)
-            if step.op == "literal" and type == "float"
-            else code
-            for step, code in zip(steps, codes, strict=True)
-        ]
+        return [self._as(type, step, code) for step, code in zip(steps, codes, strict=True)]
+
+    def _as(self, type: str, step: Step, code: Code) -> Code:
+        if code.type == type or step.rank:
+            return code
+        if type == "str":  # so this one is undefined
+            return (
+                Code('""', ATOM, type)
+                if step.op == "literal"
+                else call(self.names.builtin(type), code, type=type)
+            )
+        if step.op == "literal":
+            return self.number(step.form.detail, type)
+        return call(self.names.builtin(type), code, type=type)
 
     def truth(self, step: Step, position: int, code: Code) -> Code:
         if code.type == "bool":
@@ -164,7 +181,13 @@ class ScalarPrinter(Printer):
         kind = str if str in types else float if float in types else int
 
         def frozen(value: Any) -> object:
-            return tuple(map(frozen, value)) if isinstance(value, list) else kind(value)
+            return (
+                tuple(map(frozen, value))
+                if isinstance(value, list)
+                else ""
+                if kind is str and value != value
+                else kind(value)
+            )
 
         if step.form.detail == []:
             return Code("()", ATOM, "float")
@@ -187,7 +210,7 @@ class ScalarPrinter(Printer):
             return Code(f"{base.at(PRODUCT)} * {base.at(UNARY)}", PRODUCT, type)
         small = step.expr.bounds.magnitude().high < 1e300
         if isinstance(exponent, int) and (small or (type == "int" and exponent <= 16)):
-            return Code(f"{base.at(ATOM)} ** {exponent}", POWER, type)
+            return raised(base, exponent, type)
         return call(self.special("power"), base, self.number(exponent, "float"))
 
     def _call(self, step: Step, *operands: Code) -> Code:
@@ -240,7 +263,7 @@ class ScalarPrinter(Printer):
         text = f"{a.at(OR)} if {condition.at(OR)} else {b.text}"
         plain = not (then.statements or otherwise.statements or step.rank or b.level == CHOICE)
         if plain and len(text) <= LONGEST_INLINE + 16:
-            return Code(text, CHOICE, type if a.type == b.type or type != "int" else "int")
+            return Code(text, CHOICE, type)
         name = self.fresh(step)
         self.add(
             step,
@@ -279,6 +302,12 @@ class ScalarPrinter(Printer):
         if size.type == "float":
             size = call(self.names.builtin("int"), size)
         positions = call(self.names.builtin("range"), size).text
+        if body.statements and step.binder.level < _DEEPEST_LOOP and not has_functions(body):
+            name, type = self.fresh(step), annotation(self.names, item.type, step.rank - 1)
+            lines = delivering(body, lambda code: f"{name}.append({code.text})")
+            self.add(step, f"{name}: {self.names.builtin('list')}[{type}] = []")
+            self.add(step, f"for {position} in {positions}:", *indented(lines))
+            return Code(name, ATOM, item.type)
         if body.statements:
             parameter = f"{position}: {annotation(self.names, 'int')}"
             returns = annotation(self.names, item.type, step.rank - 1)

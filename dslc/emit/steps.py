@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from dslc.emit.facts import Hazards, inherited, own_hazards
-from dslc.emit.lowering import Form, Lowering, unguarded
+from dslc.emit.lowering import Form, Kernel, Lowering, is_multiple, unguarded
 from dslc.ir.interval import to_float
 from dslc.ir.logic import at_most
 from dslc.ir.nodes import ONE, Call, Const, Expr, Lambda, Symbol
@@ -61,6 +61,10 @@ class Step:
         if self.op == "reduce":
             return likely_length(self.operands[0].expr.shape[0])
         return _EVALUATIONS.get(self.op, 0) * _KERNEL_COST or max(len(self.operands) - 1, 1)
+
+    @property
+    def is_kernel(self) -> bool:
+        return isinstance(self.form.detail, Kernel)
 
     def is_bound(self, position: int) -> bool:
         """Whether that operand lies under this step's own variable."""
@@ -119,7 +123,13 @@ class Steps:
 
     @property
     def is_numerical(self) -> bool:
-        return any(step.op in _EVALUATIONS for step in self)
+        return any(step.is_kernel for step in self)
+
+    @property
+    def closed_measures(self) -> list[Expr]:
+        """Those that it uses. They can be built beforehand."""
+        found = [step for step in self if step.op == "measure" and not step.expr.free]
+        return [step.expr for step in found if step is not self.result]
 
     def _operand(self, user: Step, position: int) -> tuple[Step, bool]:
         expr = user.form.operands[position]
@@ -137,7 +147,7 @@ class Steps:
         step = Step(expr, self.lowering.form(expr), binder)
         if step.form.variable is not None:
             if step.op == "build":
-                runs = likely_length(step.form.operands[0])
+                runs = _likely_runs(step.form.operands[0], binder)
                 width = binder.width * runs
             else:
                 assert user is not None
@@ -163,7 +173,8 @@ class Steps:
             return Hazards(nan, nan)
         if op == "is_missing":
             return Hazards(False, self.lowering.facts[step.expr].fails)
-        own = own_hazards((unguarded.match(step.expr) or [step.expr])[0])
+        (expr,) = unguarded.match(step.expr) or [step.expr]
+        own = own_hazards(expr.args[0] if op == "product" and is_multiple(expr) else expr)
         if op in ("element", "fail", "check"):
             own = Hazards(False, op != "element" or not detail)
         return inherited(step.expr, own, [Hazards(o.nan, o.fails) for o in operands])
@@ -171,6 +182,13 @@ class Steps:
 
 def _holds_nan(value: object) -> bool:
     return any(map(_holds_nan, value)) if isinstance(value, list) else value != value
+
+
+def _likely_runs(size: Expr, binder: Binder) -> float:
+    """A loop up to the position of another is taken to be as long as that one."""
+    owners = [binder.variables[symbol].owner for symbol in size.free if symbol in binder.variables]
+    outer = [owner.form.operands[0] for owner in owners if owner and owner.op == "build"]
+    return max(map(likely_length, [size, *outer]))
 
 
 def _evaluations(kernel: Step, variable: Symbol) -> float:

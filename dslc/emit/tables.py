@@ -95,22 +95,12 @@ def _filled(body: Expr, axes: list[Axis], tolerance: float) -> Table | None:
         function = as_function(body, symbols, tolerance, optional)
         for row in failed:
             try:
-                results[row] = function(*map(_with_nan, row))
+                results[row] = function(*row)
             except SolveError as error:
                 failures.add((error.code, error.message))
                 if len(failures) > 1 or error.code == "tolerance-not-reached":
                     return None  # one message could not explain every gap
     return Table(axes, [results.get(row) for row in rows], failures.pop()[1] if failures else None)
-
-
-def _with_nan(value: Any) -> Any:
-    return (
-        [*map(_with_nan, value)]
-        if isinstance(value, tuple)
-        else math.nan
-        if value is None
-        else value
-    )
 
 
 def _validity(argument: Argument) -> Expr:

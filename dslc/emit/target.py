@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from dslc.diagnostics import SolveError
@@ -49,6 +50,8 @@ class Module:
         self.names = Names(self.spelled.values())
         self.actions = [self.estimator.estimate(action).value for action in program.actions or ()]
         self.tables: list[str] = []
+        self.measures: dict[Expr, str] = {}
+        self.builders: list[list[str]] = []  # the lines of each function that builds a measure
         self.labels = {a: k for k, a in enumerate(self.actions) if isinstance(a, str)}
 
 
@@ -83,6 +86,10 @@ class FunctionWriter(ABC):
     @abstractmethod
     def looked_up(self, table: Table, checks: list[str]) -> list[str]: ...
 
+    @abstractmethod
+    def measure(self, steps: Steps) -> list[str]:
+        """The body of a function that builds a closed measure."""
+
     def decorators(self) -> list[str]:
         return []
 
@@ -94,13 +101,32 @@ class FunctionWriter(ABC):
         table = tabulated(steps, self.signature, self.module.estimator)
         self.is_tabulated = table is not None
         checks = self.checks()
-        body = self.looked_up(table, checks) if table else [*checks, *self.computed(steps)]
+        body = (
+            self.looked_up(table, checks)
+            if table
+            else [*checks, *self.computed(self._prepared(steps))]
+        )
         name = self.module.spelled[self.function.name]
         parameters = [f"{self.name(a.symbol)}: {self.parameter(a)}" for a in self.signature.passed]
         if self.signature.keywords:
             parameters.insert(len(self.signature.positional), "*")
         head = [*self.decorators(), f"def {name}({', '.join(parameters)}) -> {self.returns()}:"]
         return Written(name, laid_out(head), self._docstring(), laid_out(indented(tidied(body))))
+
+    def _prepared(self, steps: Steps) -> Steps:
+        """A measure that reads no argument is built by the first call that needs it, and kept."""
+        known = self.module.measures
+        for expr in steps.closed_measures:
+            if expr not in known:
+                known[expr] = self.names.claim("_weights")
+                body = type(self)(self.module, self.function).measure(self.steps(expr))
+                head = f"def {known[expr]}() -> {self.helper('Measure', 'measure')}:"
+                cache = self.names.of(Origin("functools", "cache"))
+                self.module.builders.append([f"@{cache}", head, *laid_out(indented(tidied(body)))])
+            self.codes[expr] = Code(f"{known[expr]}()")
+        return (
+            self.steps(steps.result.expr, steps.closed_measures) if steps.closed_measures else steps
+        )
 
     def _docstring(self) -> list[str]:
         spelled: dict[Expr, str] = {s: self.name(s) for s in self.signature.arguments}
@@ -110,8 +136,9 @@ class FunctionWriter(ABC):
         texts = [function.doc.strip(), function.summary.strip(), self.result_in_words(), arguments]
         return indented(docstring(texts if any(texts) else [function.name], "    "))
 
-    def steps(self, expr: Expr) -> Steps:
-        return self.module.estimator.steps(expr, self.signature.optional, [*self.signature.lengths])
+    def steps(self, expr: Expr, given: Sequence[Expr] = ()) -> Steps:
+        sizes = [*self.signature.lengths]
+        return self.module.estimator.steps(expr, self.signature.optional, sizes, given)
 
     def name(self, symbol: Symbol) -> str:
         return self.module.spelled[symbol.name]

@@ -18,7 +18,6 @@ from dslc.emit.printer import (
     BITS,
     COMPARISON,
     LONGEST_INLINE,
-    POWER,
     PRODUCT,
     SUM,
     Code,
@@ -27,6 +26,7 @@ from dslc.emit.printer import (
     common_type,
     indented,
     quoted,
+    raised,
 )
 from dslc.emit.steps import LEAVES, Binder, Step, Steps
 from dslc.ir.logic import FAILURES
@@ -40,7 +40,14 @@ _PADDING = {
     "sum": 0.0, "prod": 1.0, "all": 1.0, "any": 0.0, "greatest": -1e999, "argmax": -1e999,
     "log_sum_exp": -1e999,
 }  # fmt: skip
+_FEW_POSITIONS = 32
 _REDUCERS = {"sum": "total", "prod": "product", "all": "all_of", "any": "any_of"}
+
+
+def ending_in(lines: list[str], result: str) -> list[str]:
+    if lines and lines[-1].startswith(f"{result} = "):
+        return [*lines[:-1], f"return {lines[-1].partition(' = ')[2]}"]
+    return [*lines, f"return {result}"]
 
 
 class VectorPrinter(Printer):
@@ -55,6 +62,7 @@ class VectorPrinter(Printer):
         self.shape_name, self.faults_name = locals.shared("shape"), locals.shared("faults")
         self.uses_faults = False
         self.lines: dict[Binder, list[str]] = defaultdict(list)
+        self.lengths: dict[Step, str] = {}
         self.gatherers: dict[Binder, str] = {}
         self.gathered: dict[tuple[Step, Binder], Code] = {}
         self.uses = Counter(operand for step in steps for operand in step.operands)
@@ -98,7 +106,11 @@ class VectorPrinter(Printer):
         size = self.read(loop, 0)
         if loop.operands[0].op == "literal" or loop.operands[0].expr in self.steps.lowering.sizes:
             return size.text
-        return call(self.helper("arrays", "longest"), size).text
+        if loop not in self.lengths:
+            found = call(self.helper("arrays", "longest"), size, self.shape(loop.binder))
+            self.lengths[loop] = self.locals.claim("length")
+            self.lines[self.frame(loop.binder)].append(f"{self.lengths[loop]} = {found.text}")
+        return self.lengths[loop]
 
     def frame(self, binder: Binder) -> Binder:
         """The function that holds a binder's statements."""
@@ -195,7 +207,7 @@ class VectorPrinter(Printer):
         if exponent == Fraction(1, 2):
             return call(self.library("sqrt"), base)
         if exponent == 2 and not step.expr.free <= self.steps.lowering.sizes:
-            return Code(f"{base.at(ATOM)} ** 2", POWER)
+            return raised(base, 2, "float")
         return call(self.library("float_power"), base, self.number(exponent, "float"))
 
     def _call(self, step: Step, *operands: Code) -> Code:
@@ -285,7 +297,11 @@ class VectorPrinter(Printer):
     def _element(self, step: Step, source: Code, position: Code) -> Code:
         array, index = step.operands
         own_axes = [str(step.rank)] * bool(step.rank)
-        if step.form.detail and index.op == "literal":
+        if (
+            step.form.detail
+            and index.op == "literal"
+            and array.expr.shape[0].free <= self.steps.lowering.sizes
+        ):
             return Code(f"{source.at(ATOM)}[{index.form.detail - 1}]", ATOM, source.type)
         loop = index.loop
         if (
@@ -320,10 +336,13 @@ class VectorPrinter(Printer):
         anything = self.names.of(Origin("typing", "Any"))
         parameters = f"{self.variable(step)}: {anything}, {self.gatherer(step.body)}: {anything}"
         result = ", ".join(value.text for value in self.floats(values))
-        lines = [
-            *self.lines[step.body],
-            f"return {result if step.op == 'function' else f'[{result}]'}",
-        ]
+        lines = ending_in(self.lines[step.body], result if step.op == "function" else f"[{result}]")
+        width = max(
+            (s.binder.width for s in self.steps if self.frame(s.binder) is step.body), default=1
+        )
+        if width > _FEW_POSITIONS:
+            expect = self.helper("arrays", "expect_loops")
+            lines.insert(0, call(expect, self.gatherer(step.body), str(int(width))).text)
         header = f"def {name}({parameters}) -> {anything}:"
         self.lines[self.frame(step.binder)] += ["", header, *indented(lines), ""]
         return Code(name)

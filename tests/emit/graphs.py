@@ -194,6 +194,11 @@ def _interpret(expr, values):
         function = args[1]
         positions = range(1, of(args[0]) + 1)
         return [interpret(function.body, {**values, function.variable: k}) for k in positions]
+    if name == "element":
+        try:
+            of(args[0])
+        except (ValueError, ArithmeticError):
+            raise Fragile from None  # the failure may be in another element
     return _strict(expr.op, [of(arg) for arg in args])
 
 
@@ -213,7 +218,9 @@ def _product(expr, of):
         return 0
     if failure:
         raise failure
-    powers = zip(factors, expr.exponents, strict=True)
+    powers = list(zip(factors, expr.exponents, strict=True))
+    if any(v < 0 and not isinstance(e, int) for v, e in powers):
+        raise ValueError
     return math.prod(v**e if isinstance(e, int) else math.pow(v, e) for v, e in powers)
 
 

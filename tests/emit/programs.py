@@ -162,4 +162,22 @@ def randomized():
     return program([x], (ACCEPT, REJECT), test=where(accepts, ACCEPT, REJECT))
 
 
-ALL = [lot, diagnosis, location, few_counts, every_set, hostile, randomized]
+def history():
+    """A measure that reads no argument, a sum whose length is an argument, and optional labels."""
+    t, weights = posterior(arrays.array(*map(Const, (1, 2, 3, 6))))
+    price, k = argument("price", REAL), argument("k", whole(0, INF))
+    votes = argument("votes", Domain.listed((REJECT, ACCEPT)), 2, optional=True)
+    yes = arrays.elementwise(
+        lambda v: where(arrays.is_missing(v), 0, equal(v, ACCEPT)), votes.symbol
+    )
+    return program(
+        [price, k, votes],
+        (ACCEPT, REJECT),
+        chance=numerics.average(weights, Lambda(t, less(t, price.symbol))),
+        harmonic=arrays.summation(k.symbol, lambda i: 1 / i),
+        yes=arrays.total(yes),
+        first=where(less(price.symbol, 0), REJECT, arrays.element(votes.symbol, 1)),
+    )
+
+
+ALL = [history, lot, diagnosis, location, few_counts, every_set, hostile, randomized]

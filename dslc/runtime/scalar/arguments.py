@@ -11,6 +11,8 @@ from dslc.runtime.common.sets import grid, interval, one_of, whole_numbers
 if TYPE_CHECKING:
     from typing import Any
 
+    from dslc.runtime.scalar.values import T
+
 
 def as_number(value: Any) -> float:
     """NaN for anything that is not one finite number."""
@@ -58,8 +60,8 @@ def on_grid(name: str, value: Any, low: float, high: float, step: float, scale: 
     raise ValueError(f"{name} must be {grid(low, high, step)}, not {shown(value)}")
 
 
-def member(name: str, value: Any, members: Sequence[Any]) -> Any:
-    found = value if isinstance(value, str) else as_number(value)
+def member(name: str, value: Any, members: Sequence[T]) -> T:
+    found: Any = value if isinstance(value, str) else as_number(value)
     if found in members:
         return members[members.index(found)]
     raise ValueError(f"{name} must be {one_of(members)}, not {shown(value)}")
@@ -75,7 +77,7 @@ def length(name: str, values: Any) -> int:
     raise ValueError(f"{name} must be a sequence, not {shown(values)}")
 
 
-def each(check: Callable[..., Any], name: str, values: Any, size: int, *limits: Any) -> Any:
+def each(check: Callable[..., T], name: str, values: Any, size: int, *limits: Any) -> list[T]:
     """Checks each element. A limit that is a list has one value for each."""
     if (len(values) if type(values) is list else length(name, values)) != size:
         raise ValueError(f"{name} must have length {size}, not {len(values)}")
@@ -94,12 +96,12 @@ def each(check: Callable[..., Any], name: str, values: Any, size: int, *limits: 
     return checked
 
 
-def rows_of(check: Callable[..., Any]) -> Callable[..., Any]:
+def rows_of(check: Callable[..., T]) -> Callable[..., list[T]]:
     """The check of a matrix's row. Its first limit is the row's length."""
     return lambda name, *rest: each(check, name, *rest)
 
 
-def or_missing(check: Callable[..., Any], missing: object) -> Callable[..., Any]:
+def or_missing(check: Callable[..., T], missing: T) -> Callable[..., T]:
     return lambda name, value, *limits: missing if value is None else check(name, value, *limits)
 
 

@@ -18,6 +18,12 @@ def defined(x: float) -> float:
     return x
 
 
+def known(label: str) -> str:
+    if not label:
+        raise ValueError("the value is undefined")
+    return label
+
+
 def all_defined(values: Sequence[float]) -> Sequence[float]:
     return [defined(x) for x in values]
 

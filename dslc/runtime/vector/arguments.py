@@ -1,4 +1,4 @@
-"""Checks of columns, and results as columns.
+"""Checks of columns.
 
 Callers have rows on the first axis, and printed code on the last. A check returns its column in a
 type that is safe for arithmetic, or raises ValueError about the first bad value.
@@ -10,11 +10,9 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from dslc.runtime.common.sets import grid, interval, one_of, whole_numbers
 from dslc.runtime.vector.rows import Reals
-from dslc.runtime.vector.values import Faults
 
 
 def columns(*arguments: tuple[str, Any, int]) -> tuple[tuple[int, ...], list[Reals]]:
@@ -157,50 +155,3 @@ def check_total(name: str, array: Reals, total: Reals, slack: float) -> None:
     found = array.sum(axis=0, dtype=float)
     wrong = np.abs(found - total) > slack * np.abs(total)
     demand(f"the sum of {name}", found, ~wrong, "{:.15g}".format, total)
-
-
-def answered(found: Reals, shape: tuple[int, ...], message: str) -> Reals:
-    """Values from a table that has NaN where there is no answer."""
-    faults = Faults()
-    faults.failed[message] = True
-    return faults.checked(found, 0 if shape else None)
-
-
-def in_blocks(
-    compute: Callable[..., Reals],
-    shape: tuple[int, ...],
-    arrays: Sequence[Reals],
-    axes: int = 0,
-    *,
-    rows: int,
-    is_numerical: bool = False,
-) -> Reals:
-    """`compute(shape, faults, *arrays)`, for so many rows at a time. A NaN result is an error."""
-    if not shape:
-        faults = Faults(is_numerical)
-        return faults.checked(compute(shape, faults, *arrays))
-    parts = []
-    for start in range(0, max(shape[0], 1), rows):
-        block, faults = (min(rows, shape[0] - start),), Faults(is_numerical)
-        cut = [a[..., start : start + rows] if a.shape[-1] != 1 else a for a in arrays]
-        part = with_rows(compute(block, faults, *cut), block, axes)
-        parts.append(faults.checked(part, start))
-    return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=-1)
-
-
-def with_rows(value: Reals, shape: tuple[int, ...], axes: int) -> Reals:
-    value = np.asarray(value)
-    if value.shape[axes:] == shape:
-        return value
-    own = value.shape[:axes]
-    return np.broadcast_to(value.reshape((*own, *[1] * len(shape))), own + shape)
-
-
-def result(value: Reals, shape: tuple[int, ...], kind: type, axes: int = 0) -> NDArray[Any]:
-    """A new array with rows first. Whole numbers that no integer type holds stay floats."""
-    value = with_rows(value, shape, axes)
-    if value.dtype.kind == "f":
-        Faults().checked(value, 0 if shape else None)
-        kind = float if kind is int and not np.all(np.abs(value) < 2.0**63) else kind
-    array: NDArray[Any] = np.array(np.moveaxis(value, -1, 0) if shape and axes else value, kind)[()]
-    return array

@@ -5,11 +5,15 @@ A loop is a new first axis of the batch. Positions count from 1.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from dslc.runtime.vector.rows import Reals
+
+MOST_NUMBERS = 20_000_000
 
 
 def spread(value: Reals, own_axes: int, shape: Sequence[int]) -> Reals:
@@ -19,8 +23,17 @@ def spread(value: Reals, own_axes: int, shape: Sequence[int]) -> Reals:
     return value.reshape(value.shape[:own_axes] + missing + value.shape[own_axes:])
 
 
-def longest(size: Reals) -> int:
-    return int(np.max(np.where(np.isfinite(size), size, 1), initial=0))
+def longest(size: Reals, shape: Sequence[int]) -> int:
+    """The length of a loop that each row would have of its own size."""
+    length = int(np.max(np.where(np.isfinite(size), size, 1), initial=0))
+    if length * math.prod(shape) > MOST_NUMBERS:
+        raise MemoryError(f"a sum or an array of {length:,} terms is too long")
+    return length
+
+
+def expect_loops(at: Any, positions: int) -> None:
+    """Tells a kernel how many numbers each point takes, so that it passes fewer at a time."""
+    at.load = max(at.load, positions)
 
 
 def positions(length: int, shape: Sequence[int]) -> Reals:

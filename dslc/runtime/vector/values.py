@@ -23,7 +23,7 @@ class Faults:
     def require(self, condition: Reals, value: Reals, message: str) -> Reals:
         holds = np.equal(condition, 1)
         if holds.all():
-            return value
+            return np.asarray(value, dtype=float)
         failed = np.equal(condition, 0)
         if failed.any():
             known = self.failed.get(message, False)
