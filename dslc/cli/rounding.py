@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from decimal import ROUND_CEILING, Context, Decimal
 
-_FEWEST_DIGITS = 3
+_FEWEST_DIGITS, _MOST_PLAIN_DIGITS = 3, 15
 _LARGEST_EXACT_INTEGER = 2**53
 
 
@@ -15,13 +15,17 @@ def rounded(value: float, error: float, tolerance: float) -> str:
         return str(value)
     if not math.isfinite(value):
         return str(value)
-    if not value or math.isinf(error):
-        return f"{value + 0:.{_FEWEST_DIGITS}g}" if value else "0"
+    if not value:
+        return "0"
+    if not math.isfinite(error):
+        return f"{value:.{_FEWEST_DIGITS}g}"
     if value == round(value) and not error and abs(value) <= _LARGEST_EXACT_INTEGER:
         return str(round(value))
     exact = Decimal(value)
     digits = max(_FEWEST_DIGITS, round(-math.log10(tolerance)))
-    asked = exact.adjusted() - digits + 1
+    size = Context(prec=digits).plus(exact).adjusted()
+    # Powers of ten: of the last digit that is asked for, and of the last that is supported.
+    asked = size - digits + 1 if size >= _MOST_PLAIN_DIGITS else min(size - digits + 1, 0)
     supported = Decimal(repr(float(error))).adjusted() if error else asked
     shown = exact.quantize(Decimal(1).scaleb(max(asked, supported)))
     if not shown:
@@ -29,7 +33,7 @@ def rounded(value: float, error: float, tolerance: float) -> str:
     # Trailing zeros stay where they say something: 1.0000000 is near 1, but is not 1.
     if supported <= asked and abs(float(shown) - value) <= error + 4 * math.ulp(value):
         shown = shown.normalize()
-        return _written(shown, plain=-5 <= shown.adjusted() < 15)
+        return _written(shown, plain=-5 <= shown.adjusted() < _MOST_PLAIN_DIGITS)
     return _written(shown, plain=shown.adjusted() >= -5 and max(asked, supported) <= 0)
 
 
