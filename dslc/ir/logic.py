@@ -109,7 +109,7 @@ def _connective(op: Op, neutral: Const, args: tuple[Expr, ...]) -> Expr:
 
 def _where(condition: Expr, then: Expr, otherwise: Expr) -> Expr | None:
     if condition is UNDEFINED:
-        return UNDEFINED
+        return None if then.shape else UNDEFINED
     if isinstance(condition, Const):
         return then if condition.value else otherwise
     if then is otherwise:
