@@ -9,14 +9,14 @@ from typing import Any
 from dslc.diagnostics import unsupported
 from dslc.emit.layout import filled
 from dslc.emit.names import Origin
-from dslc.emit.printer import ATOM, Code, call, indented, quoted
+from dslc.emit.printer import ATOM, Code, call, indented, map_leaves, quoted
 from dslc.emit.running import rows_in_block
-from dslc.emit.signature import TOTAL_SLACK, Limits, is_small, limits_of, possible_labels
+from dslc.emit.signature import Limits, is_small, limits_of, possible_labels
 from dslc.emit.steps import Steps
 from dslc.emit.tables import Axis, Table
 from dslc.emit.target import ACTIONS, FunctionWriter, Module, literal
 from dslc.emit.vector import VectorPrinter, ending_in
-from dslc.ir.nodes import Expr, Kind, Label
+from dslc.ir.nodes import Expr, Label
 from dslc.model.program import Argument, Function
 
 _CHECKS = {
@@ -61,10 +61,10 @@ class NumpyWriter(FunctionWriter):
         self.may_warn = False
 
     def parameter(self, argument: Argument) -> str:
-        return self.names.of(Origin("typing", "Any"))
+        return self.anything()
 
     def returns(self) -> str:
-        anything = self.names.of(Origin("typing", "Any"))
+        anything = self.anything()
         array = f"{self.names.of(Origin('numpy.typing', 'NDArray'))}[{anything}]"
         return f"{self.names.builtin('dict')}[{anything}, {array}]" if self.is_risks else array
 
@@ -74,26 +74,20 @@ class NumpyWriter(FunctionWriter):
     def result_in_words(self) -> str:
         return f"Returns indexes into {ACTIONS}." if self.gives_indexes else ""
 
-    def checks(self) -> list[str]:
+    def _intake(self) -> str:
         passed = [(self.name(a.symbol), len(a.symbol.shape)) for a in self.signature.passed]
+        if not passed:
+            return f"{self.shape} = ()"
         listed = [f"({quoted(name)}, {name}, {axes})" for name, axes in passed]
         targets = f"({', '.join(name for name, _ in passed)}{',' * (len(passed) == 1)})"
-        self._lines = [f"{self.shape}, {targets} = {call(self.helper('columns'), *listed).text}"]
-        if not passed:
-            self._lines = [f"{self.shape} = ()"]
-        for argument in self.signature.in_checking_order():
-            if argument.symbol in self.signature.lengths:
-                self._check_length(argument)
-            else:
-                self._check(argument)
-        return self._lines
+        return f"{self.shape}, {targets} = {call(self.helper('columns'), *listed).text}"
 
-    def _value(self, expr: Expr) -> Code:
+    def value(self, expr: Expr) -> Code:
         printer = VectorPrinter(self.steps(expr), self.codes, self.locals, self.module.labels)
         lines, code = printer.body()
         if printer.uses_faults:
             lines.insert(0, f"{printer.faults_name} = {self.helper('Faults', 'values')}()")
-        self._lines += lines
+        self.lines += lines
         self.may_warn |= bool(expr.args) and code.type == "float"
         return code
 
@@ -102,7 +96,7 @@ class NumpyWriter(FunctionWriter):
             return [literal([v.name for v in limits.values if isinstance(v, Label)], None)]
         texts = []
         for value in limits.values:
-            code, axes = self._value(value), len(value.shape)
+            code, axes = self.value(value), len(value.shape)
             if axes:
                 code = call(
                     self.helper("spread", "arrays"), code, str(axes), f"{name}.shape[{axes}:]"
@@ -114,36 +108,27 @@ class NumpyWriter(FunctionWriter):
         last = {"count": self.names.builtin(type), "real": quoted(limits.ends)}
         return [*texts, last.get(limits.check, str(limits.scale))]
 
-    def _check_length(self, size: Argument) -> None:
-        array, axis = self.signature.lengths[size.symbol]
-        name, of = self.name(size.symbol), self.name(array.symbol)
-        limits, words = limits_of(size.domain), f"the {'width' if axis else 'length'} of {of}"
+    def check_length(self, size: Argument, of: str, axis: int, words: str) -> None:
+        name, limits = self.name(size.symbol), limits_of(size.domain)
         found = call(_library(self.module, "array"), name)
         texts = self._limit_texts(limits, name, "int")
-        self._lines.append(f"{name} = {of}.shape[{axis}]")
-        self._lines.append(
+        self.lines.append(f"{name} = {of}.shape[{axis}]")
+        self.lines.append(
             call(self.helper(_CHECKS[limits.check]), quoted(words), found, *texts).text
         )
-        self.codes[size.symbol] = Code(name, ATOM, "int")
 
-    def _check(self, argument: Argument) -> None:
+    def check(self, argument: Argument) -> Code:
         symbol, limits = argument.symbol, limits_of(argument.domain)
-        name, lengths = self.name(symbol), self.signature.lengths
-        if not all(lengths.get(size) == (argument, k) for k, size in enumerate(symbol.shape)):  # type: ignore[call-overload]
-            sizes = [self._value(size) for size in symbol.shape]
-            self._lines.append(call(self.helper("check_lengths"), quoted(name), name, *sizes).text)
+        name, lengths = self.name(symbol), self.signature.lengths.values()
+        if sum(length.array is argument for length in lengths) < len(symbol.shape):
+            sizes = [self.value(size) for size in symbol.shape]
+            self.lines.append(call(self.helper("check_lengths"), quoted(name), name, *sizes).text)
         small = limits.check == "count" and is_small(symbol.bounds)
         type = "int" if (small or limits.check == "label") and not argument.optional else "float"
         texts = self._limit_texts(limits, name, type) + ["optional=True"] * argument.optional
         checked = call(self.helper(_CHECKS[limits.check]), quoted(name), name, *texts)
-        self._lines.append(f"{name} = {checked.text}")
-        self.codes[symbol] = Code(name, ATOM, type)
-        if argument.domain.total is not None:
-            slack = repr(TOTAL_SLACK) if symbol.kind is Kind.REAL else "0"
-            total = self._value(argument.domain.total)
-            self._lines.append(
-                call(self.helper("check_total"), quoted(name), name, total, slack).text
-            )
+        self.lines.append(f"{name} = {checked.text}")
+        return Code(name, ATOM, type)
 
     def _renumbering(self) -> list[str]:
         """Labels come in numbered by their own set, and are compared by the module's numbers."""
@@ -165,16 +150,16 @@ class NumpyWriter(FunctionWriter):
             raise unsupported(
                 f"in NumPy, `{self.function.name}`, whose length differs between rows,"
             )
-        before = self._renumbering()
+        before = [self._intake(), *self.lines, *self._renumbering()]
         printer = VectorPrinter(steps, self.codes, self.locals, self.module.labels)
         lines, code = printer.body()
-        self.may_warn |= any(printer.codes[s].type == "float" for s in steps if s.operands)
+        self.may_warn |= any(c.type == "float" for s, c in printer.codes.items() if s.operands)
         if not (steps.result.fails or steps.width > 1 or steps.is_numerical or printer.uses_faults):
             return [*before, *lines, *self._returned(code)]
         read = [
             self.name(a.symbol) for a in self.signature.passed if a.symbol in steps.result.expr.free
         ]
-        anything, compute = self.names.of(Origin("typing", "Any")), self.locals.claim("compute")
+        anything, compute = self.anything(), self.locals.claim("compute")
         parameters = ", ".join(f"{p}: {anything}" for p in (self.shape, printer.faults_name, *read))
         options = [*[str(self.rank)] * bool(self.rank), f"rows={rows_in_block(steps)}"]
         options += ["is_numerical=True"] * steps.is_numerical
@@ -224,19 +209,19 @@ class NumpyWriter(FunctionWriter):
             return [f"{name}: {self.returns()} = {taken}", f"return {name}"]
         return [f"return {found.text}"]
 
-    def looked_up(self, table: Table, checks: list[str]) -> list[str]:
+    def looked_up(self, table: Table) -> list[str]:
         name, labels = self.table_name(), self.module.labels
         width = len(next(filter(None, table.results), ())) if self.rank else 0
         gap = math.nan if table.failure else 0
 
-        def stored(value: Any) -> Any:
-            if isinstance(value, list):
-                return list(map(stored, value))
-            if value is None:
-                return [gap] * width if self.rank else gap
-            return labels.setdefault(value, len(labels)) if isinstance(value, str) else value
+        def stored(leaf: Any) -> Any:
+            if isinstance(leaf, str):
+                return labels.setdefault(leaf, len(labels))
+            return float(leaf) if abs(leaf) > 2**53 else leaf
 
-        self.module.tables += ["", *_array_lines(self.module, name, stored(table.results), None)]
+        blank = [gap] * width if self.rank else gap
+        results = map_leaves(stored, [blank if found is None else found for found in table.results])
+        self.module.tables += ["", *_array_lines(self.module, name, results, None)]
         terms: list[str] = []
         stride = 1
         for axis in reversed(table.axes):
@@ -244,7 +229,7 @@ class NumpyWriter(FunctionWriter):
             stride *= axis.size
         index = self.locals.claim("index")
         found = Code(f"{name}.take({index}, axis=0).T" if self.rank else f"{name}.take({index})")
-        lines = [*checks, f"{index} = {' + '.join(terms)}"]
+        lines = [self._intake(), *self.lines, f"{index} = {' + '.join(terms)}"]
         if table.failure:
             found = call(
                 self.helper("answered", "blocks"), found, self.shape, quoted(table.failure)

@@ -10,6 +10,17 @@ from dslc.emit.steps import LEAVES, Binder, Step, Steps
 
 _DEEPEST = 24  # scopes inside each other; Python allows 100 levels of indentation
 _CHEAP = 12  # a step that costs no more, with its operands, may be repeated or wasted
+_EXPRESSIONS = (
+    "sum",
+    "product",
+    "power",
+    "call",
+    "compare",
+    "not",
+    "element",
+    "fail",
+    "is_missing",
+)
 
 
 @dataclass(eq=False)
@@ -107,7 +118,7 @@ class Placement:
 
 def _is_expression(step: Step) -> bool:
     """It needs no statement of its own."""
-    return step.op in ("sum", "product", "call", "compare", "not", "element", "fail", "is_missing")
+    return step.op in _EXPRESSIONS
 
 
 def _is_within(scope: Scope, others: Collection[Scope]) -> bool:

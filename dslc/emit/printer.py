@@ -6,7 +6,7 @@ import json
 import math
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from dslc.emit.names import Locals, Origin, runtime_function
@@ -137,7 +137,9 @@ class Printer(ABC):
                 f"-{t.at(UNARY)}" if n else t.text for t, n in zip(terms, negative, strict=True)
             ]
             return call(self.names.builtin("sum"), f"[{', '.join(signed)}]", type=type)
-        text = f"-{terms[0].at(PRODUCT)}" if negative[0] else terms[0].at(SUM)
+        has_flag = any(factor.expr.is_condition for factor in step.operands[0].operands)
+        level = UNARY if has_flag else PRODUCT  # NumPy cannot negate a bool
+        text = f"-{terms[0].at(level)}" if negative[0] else terms[0].at(SUM)
         for term, minus in zip(terms[1:], negative[1:], strict=True):
             if term.level == UNARY and term.text.startswith("-"):
                 term, minus = term._replace(text=term.text[1:]), not minus
@@ -198,6 +200,12 @@ def _arithmetic_type(operands: Sequence[Code]) -> str:
 def leaves(value: Any) -> list[Any]:
     """The elements of a nested list."""
     return [leaf for item in value for leaf in leaves(item)] if isinstance(value, list) else [value]
+
+
+def map_leaves(change: Callable[[Any], Any], value: Any) -> Any:
+    return (
+        [map_leaves(change, item) for item in value] if isinstance(value, list) else change(value)
+    )
 
 
 def parameter_type(symbol: Expr) -> str:

@@ -6,7 +6,6 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from fractions import Fraction
-from typing import Any
 
 from dslc.emit.blocks import (
     Assignment,
@@ -38,6 +37,7 @@ from dslc.emit.printer import (
     common_type,
     indented,
     leaves,
+    map_leaves,
     quoted,
     raised,
 )
@@ -45,17 +45,14 @@ from dslc.emit.steps import LEAVES, Step, Steps
 from dslc.ir.nodes import Expr, Kind
 
 _DEEPEST_LOOP = 10  # Python allows 20 `for` statements inside each other
+_MEASURE = Origin("dslc.runtime.scalar.measure", "Measure")
 _IN_MATH = frozenset({"sin", "cos", "tan", "atan"})
 _ROUNDINGS = {"floor": "rounded_down", "ceil": "rounded_up", "round": "rounded"}
 _KEEP_NAN = frozenset({"exp", "expm1", "log", "log1p", "logistic", "softplus", "abs", *_IN_MATH})
 
 
 def annotation(names: Names, type: str, rank: int = 0) -> str:
-    text = (
-        names.of(Origin("dslc.runtime.scalar.measure", type))
-        if type == "Measure"
-        else names.builtin(type)
-    )
+    text = names.of(_MEASURE) if type == _MEASURE.name else names.builtin(type)
     for _ in range(rank):
         text = f"{names.of(Origin('collections.abc', 'Sequence'))}[{text}]"
     return text
@@ -155,14 +152,8 @@ class ScalarPrinter(Printer):
     def _as(self, type: str, step: Step, code: Code) -> Code:
         if code.type == type or step.rank:
             return code
-        if type == "str":  # so this one is undefined
-            return (
-                Code('""', ATOM, type)
-                if step.op == "literal"
-                else call(self.names.builtin(type), code, type=type)
-            )
-        if step.op == "literal":
-            return self.number(step.form.detail, type)
+        if step.op == "literal":  # a number beside labels is the undefined one
+            return Code('""', ATOM, type) if type == "str" else self.number(step.form.detail, type)
         return call(self.names.builtin(type), code, type=type)
 
     def truth(self, step: Step, position: int, code: Code) -> Code:
@@ -180,19 +171,11 @@ class ScalarPrinter(Printer):
         types = {type(leaf) for leaf in leaves(step.form.detail)}
         kind = str if str in types else float if float in types else int
 
-        def frozen(value: Any) -> object:
-            return (
-                tuple(map(frozen, value))
-                if isinstance(value, list)
-                else ""
-                if kind is str and value != value
-                else kind(value)
-            )
-
         if step.form.detail == []:
             return Code("()", ATOM, "float")
+        value = map_leaves(lambda x: "" if kind is str and x != x else kind(x), step.form.detail)
         declared = annotation(self.names, kind.__name__, step.rank)
-        return Code(self.names.constant(frozen(step.form.detail), declared), ATOM, kind.__name__)
+        return Code(self.names.constant(value, declared), ATOM, kind.__name__)
 
     def _fail(self, step: Step) -> Code:
         error = step.form.detail

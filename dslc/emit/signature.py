@@ -48,6 +48,14 @@ class Signature:
     def optional(self) -> list[Symbol]:
         return [symbol for symbol, argument in self.arguments.items() if argument.optional]
 
+    @property
+    def read_by_checks(self) -> frozenset[Symbol]:
+        needed = [self.needs(argument) for argument in self.arguments.values()]
+        totalled = [
+            s for s, argument in self.arguments.items() if argument.domain.total is not None
+        ]
+        return frozenset(totalled).union(*needed)
+
     def needs(self, argument: Argument) -> list[Symbol]:
         """The other arguments that its set and its size read."""
         domain = argument.domain

@@ -112,6 +112,10 @@ class Steps:
     def __reversed__(self) -> Iterator[Step]:
         return reversed(self._order)
 
+    def insert_before(self, user: Step, *steps: Step) -> None:
+        position = self._order.index(user)
+        self._order[position:position] = steps
+
     @property
     def work(self) -> float:
         """About how many simple operations one evaluation takes."""

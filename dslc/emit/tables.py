@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 from dslc.diagnostics import SolveError
 from dslc.emit.estimator import Estimator
 from dslc.emit.execute import as_function, evaluate_rows
-from dslc.emit.signature import Signature
+from dslc.emit.signature import Signature, limits_of
 from dslc.emit.steps import Steps
 from dslc.ir import arrays, logic
-from dslc.ir.nodes import ONE, TRUE, Const, Expr, Kind, Symbol
+from dslc.ir.nodes import ONE, TRUE, Const, Expr, Kind
 from dslc.model.program import Argument
 
 _MOST_CELLS = 4_096
@@ -45,13 +45,19 @@ class Table(NamedTuple):
 
 def tabulated(steps: Steps, signature: Signature, estimator: Estimator) -> Table | None:
     body = steps.result.expr
-    if steps.work <= _LOOK_UP or not body.free or len(body.shape) > 1:
+    if (
+        not body.free
+        or len(body.shape) > 1
+        or not signature.read_by_checks.isdisjoint(signature.optional)
+    ):
         return None
     read = signature.closure(symbol for symbol in signature.arguments if symbol in body.free)
     found = [_axis(a, estimator) for a in signature.arguments.values() if a.symbol in read]
     axes = [axis for axis in found if axis]
     sizes = [size.value for size in body.shape if isinstance(size, Const)]
     if len(axes) < len(found) or len(sizes) < len(body.shape) or 0 in sizes:
+        return None
+    if steps.work <= _LOOK_UP * math.prod(sizes):
         return None
     count = math.prod(axis.size for axis in axes)
     limit = _MOST_NUMERICAL_CELLS if steps.is_numerical else _MOST_CELLS
@@ -65,13 +71,15 @@ def _axis(argument: Argument, estimator: Estimator) -> Axis | None:
     sizes = [int(size.value) for size in symbol.shape if isinstance(size, Const)]
     if len(sizes) < len(symbol.shape) or len(sizes) > 1 or sum(sizes) > 16:
         return None
+    if domain.total is not None and domain.kind is not Kind.INTEGER:
+        return None
     low, high, *_ = domain.bounds
     if domain.step is ONE and domain.kind is Kind.INTEGER and high - low < _MOST_NUMERICAL_CELLS:
         members: list[Any] = list(range(math.ceil(low), math.floor(high) + 1))
     else:
         count = domain.count
         few = isinstance(count, Const) and count.value <= _MOST_NUMERICAL_CELLS
-        if not few or domain.node.free:
+        if not few or domain.node.free or (domain.step and not limits_of(domain).scale):
             return None
         members = [estimator.estimate(member).value for member in domain.members() or ()]
         members = members if domain.labels else sorted(set(members))
@@ -116,10 +124,5 @@ def _validity(argument: Argument) -> Expr:
         valid = arrays.elementwise(holds, symbol, domain.low, domain.high)
         valid = arrays.all_of(valid) if symbol.shape else valid
     if domain.total is not None:
-        valid = logic.both(valid, _adds_up(symbol, domain.total))
+        valid = logic.both(valid, logic.equal(arrays.total(symbol), domain.total))
     return valid
-
-
-def _adds_up(symbol: Symbol, total: Expr) -> Expr:
-    found = arrays.total(symbol)
-    return logic.either(arrays.is_missing(found), logic.equal(found, total))

@@ -11,11 +11,11 @@ from dslc.diagnostics import SolveError
 from dslc.emit.estimator import Estimator
 from dslc.emit.layout import docstring, laid_out, tidied
 from dslc.emit.names import Locals, Names, Origin, python_name
-from dslc.emit.printer import Code, indented, parameter_type, quoted
-from dslc.emit.signature import DRAW, Signature, described
+from dslc.emit.printer import Code, call, indented, parameter_type, quoted
+from dslc.emit.signature import DRAW, TOTAL_SLACK, Signature, described
 from dslc.emit.steps import Steps
 from dslc.emit.tables import Table, tabulated
-from dslc.ir.nodes import Expr, Symbol
+from dslc.ir.nodes import Expr, Kind, Symbol
 from dslc.model.program import Argument, Function, Program
 
 RISKS, ACTIONS = "risks", "ACTIONS"
@@ -64,7 +64,9 @@ class FunctionWriter(ABC):
         self.signature = Signature(module.program, function.body)
         self.codes: dict[Expr, Code] = {}
         self.is_risks = function.name == RISKS and module.program.risks is function.body
-        self.is_tabulated = False
+        self.lines: list[str] = []  # the checks
+        self.table: Table | None = None
+        self.read = function.body.free | self.signature.read_by_checks
         self.rank = len(function.body.shape)
         self.type = "bool" if function.is_condition else parameter_type(function.body)
         self.type = "float" if self.is_risks else self.type
@@ -77,14 +79,24 @@ class FunctionWriter(ABC):
     def returns(self) -> str: ...
 
     @abstractmethod
-    def checks(self) -> list[str]:
-        """Lines that check the arguments. They leave each one's code in `codes`."""
+    def value(self, expr: Expr) -> Code:
+        """The code of a size or of a set's end. Any statements that it needs go to `lines`."""
 
     @abstractmethod
-    def computed(self, steps: Steps) -> list[str]: ...
+    def check(self, argument: Argument) -> Code:
+        """Adds an argument's check to `lines`, and gives its checked value."""
 
     @abstractmethod
-    def looked_up(self, table: Table, checks: list[str]) -> list[str]: ...
+    def check_length(self, size: Argument, of: str, axis: int, words: str) -> None:
+        """Adds lines that read a size from an array, and check it."""
+
+    @abstractmethod
+    def computed(self, steps: Steps) -> list[str]:
+        """The whole body, checks included."""
+
+    @abstractmethod
+    def looked_up(self, table: Table) -> list[str]:
+        """The same for a function that is a table."""
 
     @abstractmethod
     def measure(self, steps: Steps) -> list[str]:
@@ -98,20 +110,33 @@ class FunctionWriter(ABC):
 
     def write(self) -> Written:
         steps = self.steps(self.function.body)
-        table = tabulated(steps, self.signature, self.module.estimator)
-        self.is_tabulated = table is not None
-        checks = self.checks()
-        body = (
-            self.looked_up(table, checks)
-            if table
-            else [*checks, *self.computed(self._prepared(steps))]
-        )
+        self.table = tabulated(steps, self.signature, self.module.estimator)
+        self._check_arguments()
+        body = self.looked_up(self.table) if self.table else self.computed(self._prepared(steps))
         name = self.module.spelled[self.function.name]
         parameters = [f"{self.name(a.symbol)}: {self.parameter(a)}" for a in self.signature.passed]
         if self.signature.keywords:
             parameters.insert(len(self.signature.positional), "*")
         head = [*self.decorators(), f"def {name}({', '.join(parameters)}) -> {self.returns()}:"]
         return Written(name, laid_out(head), self._docstring(), laid_out(indented(tidied(body))))
+
+    def _check_arguments(self) -> None:
+        for argument in self.signature.in_checking_order():
+            symbol, name = argument.symbol, self.name(argument.symbol)
+            if length := self.signature.lengths.get(symbol):
+                of = self.name(length.array.symbol)
+                words = f"the {'width' if length.axis else 'length'} of {of}"
+                self.check_length(argument, of, length.axis, words)
+                self.codes[symbol] = Code(name, type="int")
+            else:
+                self.codes[symbol] = self.check(argument)
+            if argument.domain.total is not None:
+                slack = repr(TOTAL_SLACK) if symbol.kind is Kind.REAL else "0"
+                total = self.value(argument.domain.total)
+                adds_up = call(
+                    self.helper("check_total"), quoted(name), self.codes[symbol], total, slack
+                )
+                self.lines.append(adds_up.text)
 
     def _prepared(self, steps: Steps) -> Steps:
         """A measure that reads no argument is built by the first call that needs it, and kept."""
@@ -145,6 +170,9 @@ class FunctionWriter(ABC):
 
     def helper(self, name: str, module: str = "arguments") -> str:
         return self.names.of(Origin(f"dslc.runtime.{self.package}.{module}", name))
+
+    def anything(self) -> str:
+        return self.names.of(Origin("typing", "Any"))
 
     def table_name(self, suffix: str = "") -> str:
         return self.names.claim(f"_{self.function.name.strip('_').upper()}_TABLE{suffix}")

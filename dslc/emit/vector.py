@@ -10,7 +10,9 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
+from typing import Any
 
+from dslc.emit.branches import with_lazy_branches
 from dslc.emit.facts import may_be_zero
 from dslc.emit.names import Locals, Origin
 from dslc.emit.printer import (
@@ -25,6 +27,7 @@ from dslc.emit.printer import (
     call,
     common_type,
     indented,
+    map_leaves,
     quoted,
     raised,
 )
@@ -57,6 +60,7 @@ class VectorPrinter(Printer):
         self, steps: Steps, parameters: Mapping[Expr, Code], locals: Locals, labels: dict[str, int]
     ) -> None:
         """`labels` holds the number of each label, and gains those that it lacks."""
+        steps = with_lazy_branches(steps)
         super().__init__(steps, parameters, locals)
         self.labels = labels
         self.shape_name, self.faults_name = locals.shared("shape"), locals.shared("faults")
@@ -175,10 +179,11 @@ class VectorPrinter(Printer):
         risky = any(step.op != "literal" and may_be_zero(step.expr) for step in steps)
         return call(self.helper("values", "nonzero"), code) if risky else code
 
-    def numbered(self, value: object) -> object:
-        if isinstance(value, list):
-            return [self.numbered(item) for item in value]
-        return self.labels.setdefault(value, len(self.labels)) if isinstance(value, str) else value
+    def numbered(self, value: Any) -> Any:
+        labels = self.labels
+        return map_leaves(
+            lambda x: labels.setdefault(x, len(labels)) if isinstance(x, str) else x, value
+        )
 
     def _symbol(self, step: Step) -> Code:
         code = super()._symbol(step)
@@ -188,9 +193,7 @@ class VectorPrinter(Printer):
         return code
 
     def _literal(self, step: Step) -> Code:
-        value = self.numbered(step.form.detail)
-        assert isinstance(value, int | float)
-        return self.number(value)
+        return self.number(self.numbered(step.form.detail))
 
     def _constant(self, step: Step) -> Code:
         type = "int" if step.expr.kind is Kind.LABEL and not step.fails else "float"
@@ -269,6 +272,10 @@ class VectorPrinter(Printer):
         if {a.text, b.text} == {"0", "1"}:
             return self.truth(condition) if a.text == "1" else self.opposite(condition)
         return call(self.library("where"), condition, a, b, type=type)
+
+    def _on_rows(self, step: Step, condition: Code, function: Code) -> Code:
+        rows = self.truth(condition) if step.form.detail else self.opposite(condition)
+        return call(self.helper("blocks", "on_rows"), self.shape(step.binder), rows, function)
 
     def _check(self, step: Step, condition: Code) -> Code:
         return condition

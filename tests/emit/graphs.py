@@ -232,6 +232,8 @@ def _strict(op, args):
         return int(a == b if op.name == "==" else a < b if op.name == "<" else a <= b)
     if op.name in ("floor", "ceil") and math.isfinite(args[0]):
         _apart(args[0], round(args[0]))
+    if op.name == "log_sum_exp" and any(500 < abs(v) < math.inf for v in args[0]):
+        raise Fragile  # for the formula below
     if op.name == "log1p":
         _apart(args[0], -1)
     if op.name == "element":

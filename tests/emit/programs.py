@@ -180,4 +180,20 @@ def history():
     )
 
 
-ALL = [history, lot, diagnosis, location, few_counts, every_set, hostile, randomized]
+def few_of_each():
+    """A table over a grid, optional labels, optional counts and counts with a total."""
+    dose = argument("dose", Domain(ZERO, Const(Fraction(3, 10)), step=Const(Fraction(1, 10))))
+    vote = argument("vote", Domain.listed((REJECT, ACCEPT)), optional=True)
+    seen = argument("seen", whole(1, 2), 2, optional=True)
+    split = argument("split", whole(0, 3)._replace(total=Const(3)), 2)
+    known = arrays.elementwise(lambda v: where(arrays.is_missing(v), 0, v), seen.symbol)
+    yes = where(arrays.is_missing(vote.symbol), 5, equal(vote.symbol, ACCEPT))
+    score = (
+        dose.symbol + 10 * yes + 100 * arrays.total(known) + 1000 * arrays.element(split.symbol, 1)
+    )
+    return program(
+        [dose, vote, seen, split], score=normal_cdf(score / 1000), part=normal_cdf(dose.symbol)
+    )
+
+
+ALL = [few_of_each, history, lot, diagnosis, location, few_counts, every_set, hostile, randomized]

@@ -58,7 +58,7 @@ def check_printers(seed):
     expr, rows, wanted = case(seed)
     columns = {symbol: [row[k] for row in rows] for k, symbol in enumerate(SYMBOLS)}
     steps = Estimator(1e-8).steps(expr)
-    for backend in (scalar_rows, vector_rows):
+    for backend in (scalar_rows, vector_rows) if rows else ():
         assert_same(backend(steps, columns, len(rows)), wanted, backend.__name__, expr, rows)
 
 

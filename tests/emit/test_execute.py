@@ -144,12 +144,19 @@ def test_unchosen_branches_and_empty_loops_do_not_raise(backend):
     assert rows(where(less(x, 0), log(sin(4)), 2), [-1.0, 1.0]) == [None, 2]
 
 
+def test_a_costly_branch_is_computed_only_where_it_is_chosen(backend):
+    harmonic = where(less(k, 100), arrays.summation(k, lambda i: 1 / i), log(k))
+    assert rows(harmonic, [2, 10**12], k) == pytest.approx([1.5, 12 * math.log(10)])
+    nested = where(less(x, 0), expectation(t, x), where(less(x, 5), expectation(t**2, x), 7))
+    assert rows(nested, [-1.0, 2.0, 9.0]) == pytest.approx([-1, 5, 7])
+
+
 def test_a_failure_at_points_of_no_weight_does_not_count(backend):
     positive = numerics.measure(
         Lambda(t, where(less(x, t), x - t, NEG_INF)), NEG_INF, INF, arrays.array(x)
     )
     mean_root = numerics.average(positive, Lambda(t, required(less(x, t), t, "impossible-data")))
-    assert rows(mean_root, [0.0, 2.0]) == pytest.approx([1, 3])
+    assert rows(mean_root, [-1.5, 2.0]) == pytest.approx([-0.5, 3])
 
 
 def test_nan_never_passes_a_comparison(backend):

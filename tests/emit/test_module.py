@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy import special
 
 from dslc.diagnostics import SolveError
 from dslc.emit.module import emit
@@ -90,6 +91,11 @@ def test_each_kind_of_set_is_checked(modules, target, name, value):
         modules["every_set", target]["total"](**{**VALID, name: value})
 
 
+def test_a_bad_element_is_named_by_its_index(modules):
+    with pytest.raises(ValueError, match=r"^grid\[1\]\[0\] must be a number in \(0, 1\], not 7$"):
+        modules["every_set", "python"]["total"](**{**VALID, "grid": [[1, 1], [7, 1]]})
+
+
 @pytest.mark.parametrize("target", TARGETS)
 def test_each_kind_of_set_is_read(modules, target):
     module = modules["every_set", target]
@@ -157,6 +163,21 @@ def test_numpy_sums_whose_length_differs_between_rows(modules):
     k = np.array([0, 3, 100_000] + [1] * 300)
     found = modules["history", "numpy"]["harmonic"](0, k, [0, 0])
     assert found[:4] == pytest.approx([0, 11 / 6, 12.090146129863428, 1])
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_a_table_over_each_kind_of_set(modules, target):
+    module = modules["few_of_each", target]
+    assert "_normal_cdf" not in module
+    found = [
+        module["score"](0.1 + 0.2, "accept", [2, None], [1, 2]),
+        module["score"](0, None, [None, None], [0, 3]),
+        module["part"](0.2, None, [1, 1], [0, 3]),
+    ]
+    assert found == pytest.approx(special.ndtr([1.2103, 0.05, 0.2]))
+    for name in ("score", "part"):
+        with pytest.raises(ValueError, match="split"):
+            module[name](0, None, [1, 1], [1, 1])
 
 
 def test_a_table_of_flags(modules):

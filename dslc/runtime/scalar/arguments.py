@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
+from itertools import repeat
 from typing import TYPE_CHECKING
 
 from dslc.runtime.common.sets import grid, interval, one_of, whole_numbers
@@ -81,18 +82,12 @@ def each(check: Callable[..., T], name: str, values: Any, size: int, *limits: An
     """Checks each element. A limit that is a list has one value for each."""
     if (len(values) if type(values) is list else length(name, values)) != size:
         raise ValueError(f"{name} must have length {size}, not {len(values)}")
-    if list not in map(type, limits):
-        try:
-            return [check(name, value, *limits) for value in values]
-        except ValueError:
-            pass  # and find out which element it is
-    checked = []
-    for k, value in enumerate(values):
-        own = [limit[k] if type(limit) is list else limit for limit in limits]
-        try:
-            checked.append(check(name, value, *own))
-        except ValueError as error:
-            raise ValueError(f"{name}[{k}]{str(error)[len(name) :]}") from None
+    columns = [limit if type(limit) is list else repeat(limit) for limit in limits]
+    checked: list[T] = []
+    try:
+        checked += map(check, repeat(name), values, *columns)
+    except ValueError as error:
+        raise ValueError(f"{name}[{len(checked)}]{str(error)[len(name) :]}") from None
     return checked
 
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from dslc.runtime.vector.batch import RowFunction
 from dslc.runtime.vector.rows import Reals
 from dslc.runtime.vector.values import Faults
 
@@ -41,6 +42,14 @@ def in_blocks(
             parts.append(faults.checked(part, start) if checked else part)
             start += rows
     return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=-1)
+
+
+def on_rows(shape: tuple[int, ...], wanted: Reals, f: Callable[..., Reals]) -> Reals:
+    """`f(t, at)` in the wanted rows, as a kernel would call it; NaN in the others."""
+    rows = np.flatnonzero(np.broadcast_to(wanted, shape))
+    values = np.full(shape, np.nan)
+    values.flat[rows] = RowFunction(f, shape, rows)(np.zeros(len(rows)), np.arange(len(rows)))
+    return values
 
 
 def answered(found: Reals, shape: tuple[int, ...], message: str) -> Reals:
