@@ -49,6 +49,8 @@ def install(extra):
     step(PYTHON, "-m", "ensurepip", hint="On Debian and Ubuntu, install the package python3-venv.")
     project = f".[{extra}]" if extra else "."
     step(PYTHON, "-m", "pip", "install", "--disable-pip-version-check", "--editable", project)
+    # As pip does for other installs. Without it, PYTHONDONTWRITEBYTECODE slows every start.
+    step(PYTHON, "-m", "compileall", "-q", "dslc")
     for done in (stamp, VENV / "dslc-base.stamp"):
         done.write_text(wanted)
 

@@ -1,6 +1,7 @@
 """Times dslc beside a yardstick, in one run, so that the ratios mean something on any machine."""
 
 import argparse
+import compileall
 import contextlib
 import io
 import os
@@ -112,6 +113,7 @@ def start():
             subprocess.run, [sys.executable, *arguments], check=True, capture_output=True
         )
 
+    compileall.compile_dir(Path(dslc.__file__).parent, quiet=1)  # as an install would
     bare, imported, scipy, check, run = fastest(
         process("-c", "pass"),
         process("-c", "import dslc"),
