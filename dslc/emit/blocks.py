@@ -73,6 +73,11 @@ def delivering(block: Block, deliver: Callable[[Code], str]) -> list[str]:
     return [*lines, "else:", *indented(otherwise)]
 
 
+def as_expression(block: Block) -> Code | None:
+    before, last = _split(block)
+    return None if before or isinstance(last, Branching) else last
+
+
 def has_functions(block: Block) -> bool:
     return any(line.lstrip().startswith("def ") for line in lines_of(block.statements))
 

@@ -112,7 +112,8 @@ def _statement(indent: str, text: str, *, continues: bool) -> list[str]:
         head, value, colon = found.groups()
         parts = _parts(value)
         ends_in_bracket = parts.brackets and parts.brackets[-1][1] == len(value) - 1
-        simple = len(parts.marks) <= 1 and len(parts.brackets) <= 2 and ends_in_bracket
+        loosest = next(filter(None, ([m for _, m in parts.marks if m in b] for b in _BREAKS)), [])
+        simple = len(loosest) <= 1 and ends_in_bracket
         if parts.marks and not (simple and len(indent + head) + parts.brackets[-1][0] < WIDTH):
             return [f"{indent}{head}(", *_broken(indent + _STEP, value), f"{indent}){colon}"]
     return list(_at_last_bracket(indent, text))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import builtins
+import re
 import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -125,15 +126,20 @@ def _imports(names: Names, for_types: list[str], lazy_typing: bool) -> list[str]
     return lines + ([""] if for_types else []) + [line.removeprefix("    ") for line in for_types]
 
 
-def _import_lines(group: dict[tuple[bool, str, str], list[str]]) -> list[str]:
-    def first_name(name: str) -> tuple[int, str]:
-        return (0 if name.isupper() else 1 if name[0].isupper() else 2), name.lower()
+def listing_order(name: str) -> tuple[int, list[str]]:
+    """As linters want names listed: constants, classes, then the rest, with numbers by value."""
+    group = 0 if name.isupper() and len(name) > 1 else 1 if name[0].isupper() else 2
+    return group, [
+        part.zfill(20) if part.isdigit() else part for part in re.findall(r"\d+|.", name)
+    ]
 
+
+def _import_lines(group: dict[tuple[bool, str, str], list[str]]) -> list[str]:
     lines = []
     for (is_from, module, _), listed in group.items():
-        listed = sorted(listed, key=first_name)
+        listed = sorted(listed, key=listing_order)
         text = f"{f'from {module} ' * is_from}import {', '.join(listed)}"
-        lines.append((is_from, module, first_name(listed[0]), text))
+        lines.append((is_from, module, listing_order(listed[0]), text))
     return [text for *_, text in sorted(lines)]
 
 

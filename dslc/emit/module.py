@@ -10,7 +10,7 @@ import jinja2
 
 from dslc.emit import numpy_target, python_target
 from dslc.emit.layout import docstring, laid_out
-from dslc.emit.linker import link
+from dslc.emit.linker import link, listing_order
 from dslc.emit.printer import quoted
 from dslc.emit.target import ACTIONS, RISKS, Module
 from dslc.model.program import Function, Program
@@ -48,7 +48,7 @@ def emit(program: Program, target: Target) -> str:
     written = [writer(module, function).write() for function in functions]
     public, private = constants(module)
     linked = link(module.names, lazy_typing=target == "python")
-    exported = [ACTIONS] * bool(public) + sorted(function.name for function in written)
+    exported = sorted([ACTIONS] * bool(public) + [f.name for f in written], key=listing_order)
     about = [
         f"Decision functions, compiled by dslc from {program.name}.",
         f"Edit the spec, not this file. {_USAGE[target]} {_ERRORS.format(program.tolerance)}",

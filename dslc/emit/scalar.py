@@ -12,6 +12,7 @@ from dslc.emit.blocks import (
     Block,
     Branching,
     Statement,
+    as_expression,
     assigning,
     delivering,
     has_functions,
@@ -45,6 +46,7 @@ from dslc.emit.steps import LEAVES, Step, Steps
 from dslc.ir.nodes import Expr, Kind
 
 _DEEPEST_LOOP = 10  # Python allows 20 `for` statements inside each other
+_LONGEST_CHOICE = 96  # characters of a conditional expression
 _MEASURE = Origin("dslc.runtime.scalar.measure", "Measure")
 _IN_MATH = frozenset({"sin", "cos", "tan", "atan"})
 _ROUNDINGS = {"floor": "rounded_down", "ceil": "rounded_up", "round": "rounded"}
@@ -152,6 +154,8 @@ class ScalarPrinter(Printer):
     def _as(self, type: str, step: Step, code: Code) -> Code:
         if code.type == type or step.rank:
             return code
+        if type == "float" and code.text.lstrip("-").isdigit():
+            return Code(f"{code.text}.0", code.level, type)
         if step.op == "literal":  # a number beside labels is the undefined one
             return Code('""', ATOM, type) if type == "str" else self.number(step.form.detail, type)
         return call(self.names.builtin(type), code, type=type)
@@ -159,6 +163,8 @@ class ScalarPrinter(Printer):
     def truth(self, step: Step, position: int, code: Code) -> Code:
         if code.type == "bool":
             return code
+        if code.text in ("0", "1"):
+            return Code(str(code.text == "1"), ATOM, "bool", str(code.text == "0"))
         if step.operands[position].nan:
             code = call(self.helper("values", "defined"), code)
         return Code(f"{code.at(SUM)} == 1", COMPARISON, "bool", f"{code.at(SUM)} == 0")
@@ -223,7 +229,7 @@ class ScalarPrinter(Printer):
     def _not(self, step: Step, value: Code) -> Code:
         condition = self.truth(step, 0, value)
         level = COMPARISON if condition.opposite else NOT
-        return Code(negated(condition), level, "bool", condition.at(NOT))
+        return Code(negated(condition), level, "bool", condition.text)
 
     def _and(self, step: Step, *operands: Code) -> Code:
         blocks = [self.block(step, k, self.truth(step, k, code)) for k, code in enumerate(operands)]
@@ -243,10 +249,11 @@ class ScalarPrinter(Printer):
         a, b = self.alike(step.operands[1:], branches)
         then, otherwise = self.block(step, 1, a), self.block(step, 2, b)
         type = common_type(branches)
-        text = f"{a.at(OR)} if {condition.at(OR)} else {b.text}"
-        plain = not (then.statements or otherwise.statements or step.rank or b.level == CHOICE)
-        if plain and len(text) <= LONGEST_INLINE + 16:
-            return Code(text, CHOICE, type)
+        if (yes := as_expression(then)) and (no := as_expression(otherwise)):
+            text = f"{yes.at(OR)} if {condition.at(OR)} else {no.text}"
+            is_chain = no.level == CHOICE and step is self.steps.result
+            if len(text) <= _LONGEST_CHOICE and not is_chain:
+                return Code(text, CHOICE, type)
         name = self.fresh(step)
         self.add(
             step,
