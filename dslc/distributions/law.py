@@ -10,7 +10,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from dslc.ir.nodes import Expr, Kind
+from dslc.ir.functions import HALF, exp, maximum
+from dslc.ir.logic import between, less, where
+from dslc.ir.nodes import INF, NEG_INF, ONE, Expr, Kind
 
 
 class Support(NamedTuple):
@@ -27,7 +29,9 @@ class Support(NamedTuple):
 
 
 class Law:
-    proper = True  # False for `Flat`; None for `Density`, which may be either
+    proper: bool | None = True  # False for `Flat`; None for `Density`, which may be either
+    size: Expr | None = None  # the length of one draw, for a vector distribution
+    total: Expr | None = None  # what such a draw's elements add up to
 
     @property
     def node(self) -> Expr:
@@ -48,7 +52,7 @@ class Law:
 
     def mass(self, x: Expr) -> Expr:
         """The density or mass, for `x` inside the support; exact where the arguments are."""
-        raise NotImplementedError
+        return exp(self.log_density(x))
 
     def cdf(self, x: Expr) -> Expr | None:
         """P(X <= x), for any x, infinite too. For counts, x is whole.
@@ -61,6 +65,28 @@ class Law:
     def sf(self, x: Expr) -> Expr | None:
         """P(X > x)."""
         return None
+
+    def chance(self, low: Expr, high: Expr) -> Expr | None:
+        """P(low < X <= high), where either end may be infinite."""
+        if low is NEG_INF:
+            return ONE if high is INF else self.cdf(high)
+        if high is INF:
+            return self.sf(low)
+        support = self.support
+        if support.kind is Kind.INTEGER and high - low is ONE:
+            return where(between(support.low, high, support.high), self.mass(high), 0)
+        start, stop, past_start, past_stop = (
+            self.cdf(low),
+            self.cdf(high),
+            self.sf(low),
+            self.sf(high),
+        )
+        if not (start and stop and past_start and past_stop):
+            return None
+        # Subtract within the nearer tail, where the numbers are small.
+        return where(
+            less(start, HALF), maximum(stop - start, 0), maximum(past_start - past_stop, 0)
+        )
 
     def quantile(self, q: Expr) -> Expr | None:
         return None

@@ -194,9 +194,9 @@ def _median(*items: Expr) -> Expr | None:
 
 def _first_extreme(name: str, beats: Callable[[Expr, Expr], Expr]) -> Op:
     def of_items(*items: Expr) -> Expr | None:
-        if len(items) > 4 and any(not isinstance(item, Const) for item in items):
+        if len(items) > 2 and any(not isinstance(item, Const) for item in items):
             return None
-        if len(items) > 4:
+        if len(items) > 2:
             best = 0
             for k, item in enumerate(items):
                 best = best if beats(items[best], item) is Const(1) else k

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dslc.ir import arrays, numerics
+from dslc.ir.algebra import expand, linear_parts, sign_of
 from dslc.ir.functions import exp, inexact
 from dslc.ir.logic import at_most, less, require, where
 from dslc.ir.nodes import (
@@ -19,6 +20,7 @@ from dslc.ir.nodes import (
     combine,
     factors_of,
     product,
+    substitute,
 )
 
 
@@ -62,9 +64,11 @@ def derivative(expr: Expr, by: Symbol) -> Expr:
         if node.op is arrays.log_sum_exp:
             return arrays.total(arrays.elementwise(lambda x: exp(x - node) * of(x), args[0]))
         if node.op is numerics.log_mass:
-            return _weighted_change(args[0], lambda_one(args[0]), by)
+            return _weighted_change(args[0], _one_over(args[0]), by)
         if node.op is numerics.average:
             return _average_change(node, by)
+        if node.op.expansion and not node.op.partials:
+            return of(node.op.expansion(*args))
         return _chain_rule(node, [of(arg) for arg in args] if node.op.partials else [])
 
     return of(expr)
@@ -82,7 +86,7 @@ def _chain_rule(node: Call, inner: list[Expr]) -> Expr:
     return add(*terms)
 
 
-def lambda_one(measure: Expr) -> Lambda:
+def _one_over(measure: Expr) -> Lambda:
     weight = measure.args[0]
     assert isinstance(weight, Lambda)
     return Lambda(weight.variable, ONE)
@@ -115,7 +119,7 @@ def _average_change(node: Call, by: Symbol) -> Expr:
     direct = ZERO if change is ZERO else numerics.average(measure, Lambda(t, change))
     if by not in measure.free:
         return direct
-    of_mass = _weighted_change(measure, lambda_one(measure), by)
+    of_mass = _weighted_change(measure, _one_over(measure), by)
     return direct + _weighted_change(measure, value, by) - node * of_mass
 
 
@@ -131,9 +135,6 @@ def jumps(expr: Expr, by: Symbol) -> bool:
 
 
 def _branches_meet(choice: Expr, by: Symbol) -> bool:
-    from dslc.ir.algebra import expand, linear_parts
-    from dslc.ir.nodes import substitute
-
     condition, then, otherwise = choice.args
     if by not in condition.free:
         return True
@@ -153,8 +154,6 @@ def direction(expr: Expr, by: Symbol) -> int | None:
     found = _structural_direction(expr, by)
     if found is not None or jumps(expr, by) or not expr.bounds.finite:
         return found
-    from dslc.ir.algebra import sign_of
-
     try:
         return sign_of(derivative(expr, by))
     except NotDifferentiable:

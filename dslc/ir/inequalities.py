@@ -5,9 +5,28 @@ from __future__ import annotations
 from fractions import Fraction
 
 from dslc.ir import arrays
-from dslc.ir.algebra import collect, common_factor, outer_terms, polynomial, sign_of, size, tidy, together
-from dslc.ir.functions import absolute, ceil, floor, maximum, minimum, nearest, power, sqrt
-from dslc.ir.functions import exp, log
+from dslc.ir.algebra import (
+    collect,
+    common_factor,
+    outer_terms,
+    polynomial,
+    sign_of,
+    size,
+    tidy,
+    together,
+)
+from dslc.ir.functions import (
+    absolute,
+    ceil,
+    exp,
+    floor,
+    log,
+    maximum,
+    minimum,
+    nearest,
+    power,
+    sqrt,
+)
 from dslc.ir.interval import Interval, is_infinite
 from dslc.ir.logic import at_most, both, either, equal, less, negation, where
 from dslc.ir.logspace import log_of
@@ -132,7 +151,9 @@ def _above(left: Expr, limit: Expr, variable: Symbol, strictly: bool) -> Expr:
     return negation(_below(left, limit, variable, not strictly))
 
 
-def _multiple_below(factor: Expr, term: Expr, limit: Expr, variable: Symbol, strictly: bool) -> Expr:
+def _multiple_below(
+    factor: Expr, term: Expr, limit: Expr, variable: Symbol, strictly: bool
+) -> Expr:
     factor = tidy(factor)
     sign = sign_of(factor)
     scaled = tidy(limit / factor)
@@ -153,7 +174,9 @@ def _sum_below(gap: Expr, variable: Symbol, strictly: bool) -> Expr:
         c, b, a = coefficients
         if a.bounds.positive or a.bounds.negative:
             centre = tidy(-b / (2 * a))
-            return _multiple_below(a, (variable - centre) ** 2, a * centre**2 - c, variable, strictly)
+            return _multiple_below(
+                a, (variable - centre) ** 2, a * centre**2 - c, variable, strictly
+            )
     terms = [coefficient * term for term, coefficient in outer_terms(gap, variable).items()]
     if len(terms) == 2:
         small, large = sorted(terms, key=lambda term: term.bounds.nonpositive)
@@ -235,14 +258,19 @@ def _call_below(left: Expr, limit: Expr, variable: Symbol, strictly: bool) -> Ex
     if op in (floor, ceil, nearest):
         top = ceil(limit) - 1 if strictly else floor(limit)
         if op is nearest:
-            return where(equal(floor(top / 2) * 2, top), *[below(args[0], top + 0.5, s) for s in (False, True)])
+            return where(
+                equal(floor(top / 2) * 2, top),
+                *[below(args[0], top + 0.5, s) for s in (False, True)],
+            )
         return below(args[0], top + 1, True) if op is floor else below(args[0], top, False)
     if op is power and args[0].bounds.positive:
         return below(exp(args[1] * log(args[0])))
     if op.inverse is None or any(variable in arg.free for arg in args[1:]):
         raise _Stuck
     rising = op.monotone[0] > 0
-    inside = (_below if rising else _above)(args[0], op.inverse(limit, *args[1:]), variable, strictly)
+    inside = (_below if rising else _above)(
+        args[0], op.inverse(limit, *args[1:]), variable, strictly
+    )
     reach = op.bounds if isinstance(op.bounds, Interval) else Interval()
     if not is_infinite(reach.high):
         inside = where(less(limit, reach.high), inside, TRUE)
@@ -257,13 +285,19 @@ def solve(expr: Expr, value: Expr, variable: Symbol) -> Expr | None:
         for terms in (outer_terms(expr, variable), collect(expr, variable)):
             varying = [term for term in terms if term is not ONE]
             if len(varying) == 1 and varying[0] is not expr:
-                return solve(varying[0], (value - terms.get(ONE, ZERO)) / terms[varying[0]], variable)
+                return solve(
+                    varying[0], (value - terms.get(ONE, ZERO)) / terms[varying[0]], variable
+                )
         if isinstance(expr, Mul) and len(expr.args) == 1 and expr.args[0].bounds.nonnegative:
             return solve(expr.args[0], value ** (1 / Fraction(expr.exponents[0])), variable)
         shared, rest = common_factor(expr - value)
         if variable in shared.free and (shared.bounds.positive or shared.bounds.negative):
             return solve(rest, ZERO, variable)
         return None
-    if isinstance(expr, Call) and expr.op.inverse and all(variable not in a.free for a in expr.args[1:]):
+    if (
+        isinstance(expr, Call)
+        and expr.op.inverse
+        and all(variable not in a.free for a in expr.args[1:])
+    ):
         return solve(expr.args[0], expr.op.inverse(value, *expr.args[1:]), variable)
     return None

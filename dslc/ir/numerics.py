@@ -9,8 +9,8 @@ from __future__ import annotations
 import math
 
 from dslc.ir.arrays import array, position_bounds
-from dslc.ir.functions import absolute, ceil, floor, maximum, minimum, nearest, sin
 from dslc.ir.functions import PI as _PI
+from dslc.ir.functions import absolute, ceil, floor, maximum, minimum, nearest, sin
 from dslc.ir.interval import Interval
 from dslc.ir.logic import at_most, equal, less
 from dslc.ir.nodes import ONE, Call, Const, Expr, Kind, Lambda, Op, Symbol

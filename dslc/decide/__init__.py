@@ -1,0 +1,1 @@
+"""Criteria: each turns a decision problem into a solved rule."""

@@ -1,0 +1,149 @@
+"""Turns a rule that varies through one statistic into cuts on it, where that can be shown."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from itertools import groupby
+
+from dslc.decide.comparisons import is_cheap, is_comparison, simplest
+from dslc.decide.statistic import Statistic, only_statistic, standing_for, trend
+from dslc.diagnostics import SolveError
+from dslc.emit.execute import Undecided, evaluate, evaluate_rows
+from dslc.infer.joint import Joint
+from dslc.ir import numerics
+from dslc.ir.calculus import direction
+from dslc.ir.functions import inexact
+from dslc.ir.inequalities import bound_of
+from dslc.ir.logic import at_most, cases, either, equal, less, negation, where
+from dslc.ir.nodes import FALSE, TRUE, Const, Expr, Kind, Label, Lambda
+from dslc.ir.traverse import replace, rewrite, walk
+
+_MAX_VALUES = 20_000
+_MAX_NUMERICAL_VALUES = 1_200
+_MAX_STEPS = 40
+
+
+def constant(value: object) -> Expr:
+    assert isinstance(value, str | int | float)
+    return Label(value) if isinstance(value, str) else Const(value)
+
+
+def by_exhaustion(body: Expr, tolerance: float) -> Expr | None:
+    """Tries every value of a statistic that has few, and joins equal neighbours."""
+    statistic = only_statistic(body)
+    if statistic is None or statistic.symbol.kind is Kind.REAL or body.shape:
+        return None
+    symbol, (low, high, *_) = statistic.symbol, statistic.symbol.bounds
+    limit = _MAX_NUMERICAL_VALUES if numerics.is_numerical(body) else _MAX_VALUES
+    if not symbol.labels and high - low > limit:
+        return None
+    values: Sequence[str | int] = symbol.labels or range(math.ceil(low), math.floor(high) + 1)
+    results = evaluate_rows(statistic.hide(body), {symbol: values}, tolerance)
+    if None in results:
+        return None
+    if symbol.labels:
+        groups: dict[object, list[Expr]] = {}
+        for label, result in zip(symbol.labels, results, strict=True):
+            groups.setdefault(result, []).append(equal(statistic.expr, Label(label)))
+        *branches, (last, _) = groups.items()
+        return cases(
+            *[(either(*tests), constant(r)) for r, tests in branches], otherwise=constant(last)
+        )
+    runs = [
+        (result, list(run)[-1][1])
+        for result, run in groupby(zip(results, values, strict=True), lambda p: p[0])
+    ]
+    if len(runs) > _MAX_STEPS:
+        return None
+    steps = [(at_most(statistic.expr, constant(end)), constant(result)) for result, end in runs]
+    return cases(*steps[:-1], otherwise=steps[-1][1])
+
+
+def by_monotonicity(
+    comparison: Expr, averages: Mapping[Expr, Joint], tolerance: float
+) -> Expr | None:
+    """Finds where a comparison of one posterior average changes, if it changes at most once."""
+    statistic = only_statistic(comparison)
+    if statistic is None or statistic.symbol.kind is Kind.LABEL:
+        return None
+    for value, joint in averages.items():
+        part = standing_for(value)
+        outer = part.hide(comparison.args[0]) - part.hide(comparison.args[1])
+        if outer.free == {part.symbol} and (inner := trend(joint, statistic)):
+            if sign := direction(outer, part.symbol):
+                try:
+                    return _cut(comparison, statistic, sign * inner, tolerance)
+                except (SolveError, Undecided):
+                    return None  # left to numerics at call time
+    return None
+
+
+def _cut(comparison: Expr, statistic: Statistic, sign: int, tolerance: float) -> Expr | None:
+    """`sign` is 1 if the left side gains on the right as the statistic grows."""
+    symbol, hidden = statistic.symbol, statistic.hide(comparison)
+    low, high = (Const(end) for end in symbol.bounds[:2])
+    whole = symbol.kind is Kind.INTEGER
+    passed = negation(hidden) if sign > 0 else hidden
+    gap = where(passed, 1, -1) if whole else sign * (hidden.args[0] - hidden.args[1])
+    start = min(max(0, symbol.bounds.low), symbol.bounds.high)
+    found = evaluate(numerics.root(Lambda(symbol, gap), low, high, start, 1), tolerance)
+    if not symbol.bounds.low < found.value < symbol.bounds.high or abs(found.value) > 1e15:
+        return None
+    if whole:
+        before = at_most(statistic.expr, found.value - 1)
+        return before if sign > 0 else negation(before)
+    cut = inexact(found.value, found.error)
+    return comparison.rebuild([statistic.expr, cut] if sign > 0 else [cut, statistic.expr])
+
+
+def simplified_rule(body: Expr, averages: Mapping[Expr, Joint], tolerance: float) -> Expr:
+    """A rule written by hand, with each comparison of a posterior quantity as a cut if it is one."""
+    costly = False
+
+    def rule(node: Expr) -> Expr | None:
+        nonlocal costly
+        if not node.free or isinstance(node, Lambda):
+            return node
+        if not is_comparison(node) or not any(part in averages for part in walk(node)):
+            return None
+        simple = simplest(node)
+        cut = simple if is_cheap(simple) else by_monotonicity(node, averages, tolerance)
+        costly |= cut is None
+        return cut or node
+
+    if not averages:
+        return body
+    result = as_steps(rewrite(body, rule))
+    few_values = body.kind is Kind.LABEL or body.is_condition
+    return (by_exhaustion(body, tolerance) if costly and few_values else None) or result
+
+
+def as_steps(body: Expr) -> Expr:
+    """Puts constant cuts on one statistic in rising order, each once."""
+    statistic = only_statistic(body)
+    if statistic is None:
+        return body
+    hidden, symbol = statistic.hide(body), statistic.symbol
+    tests = {node: bound for node in walk(hidden) if (bound := bound_of(node, symbol))}
+    # Each test as "at or below this place", a strict one coming before the point itself.
+    places = {
+        node: (cut.bounds.low, symbol.kind is Kind.INTEGER or bool(at_most.match(node)) == below)
+        for node, (cut, below) in tests.items()
+    }
+    cuts = {places[node]: cut for node, (cut, _) in tests.items()}
+    if len(cuts) < 2 or not all(cut.bounds.bounded for cut in cuts.values()):
+        return body
+    steps: list[tuple[Expr, Expr]] = []
+    for place in [*sorted(cuts), (math.inf, True)]:
+        truths = {
+            n: TRUE if (place <= places[n]) == below else FALSE for n, (_, below) in tests.items()
+        }
+        result = replace(hidden, truths)
+        if result.free:
+            return body
+        if steps and steps[-1][1] is result:
+            steps.pop()
+        reaches = (at_most if place[1] else less)(symbol, cuts[place]) if place in cuts else TRUE
+        steps.append((reaches, result))
+    return statistic.show(cases(*steps[:-1], otherwise=steps[-1][1]))

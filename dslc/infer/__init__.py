@@ -1,0 +1,1 @@
+"""Turns an expectation in a joint distribution into a numeric program."""

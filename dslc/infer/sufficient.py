@@ -1,0 +1,239 @@
+"""Takes a log density apart by how it depends on one variable.
+
+The result is a sum of `coefficient * atom`, where only the atoms have the variable. Sums over data
+move into the coefficients, which are therefore the sufficient statistics.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import lru_cache
+
+from dslc.ir import arrays, special
+from dslc.ir.algebra import Collected, collect, common_factor, split_product, tidy
+from dslc.ir.functions import exp, log, log1mexp, log1p, logistic, power, xlog1py, xlogy
+from dslc.ir.logic import less, where
+from dslc.ir.nodes import (
+    ONE,
+    ZERO,
+    Add,
+    Call,
+    Expr,
+    Lambda,
+    Mul,
+    Symbol,
+    add,
+    factors_of,
+    primitive,
+    terms_of,
+)
+
+_Pieces = list[tuple[Expr, Expr]]
+
+
+@lru_cache(maxsize=512)
+def atoms_of(log_weight: Expr, variable: Symbol) -> tuple[Expr, Collected]:
+    """What is free of `variable`, and each atom's coefficient. Squares in one base are merged."""
+    constant: list[Expr] = []
+    parts: dict[Expr, list[Expr]] = {}
+    for coefficient, atom in _pieces(log_weight, variable):
+        if variable in atom.free:
+            scale, atom = split_product(atom, variable)
+            parts.setdefault(atom, []).append(coefficient * scale)
+        else:
+            constant.append(_times(coefficient, atom))
+    atoms = {atom: add(*coefficients) for atom, coefficients in parts.items()}
+    atoms = {atom: coefficient for atom, coefficient in atoms.items() if coefficient is not ZERO}
+    return add(*constant, _merge_squares(atoms, variable)), atoms
+
+
+def assemble(atoms: Collected) -> Expr:
+    return add(*[_times(coefficient, atom) for atom, coefficient in atoms.items()])
+
+
+def _times(coefficient: Expr, atom: Expr) -> Expr:
+    """No observations times the log of no probability is nothing."""
+    if args := log.match(atom):
+        return xlogy(coefficient, *args)
+    if args := log1p.match(atom):
+        return xlog1py(coefficient, *args)
+    return coefficient * atom
+
+
+def _scaled(factor: Expr, pieces: _Pieces) -> _Pieces:
+    return [(factor * coefficient, atom) for coefficient, atom in pieces]
+
+
+def _pieces(expr: Expr, variable: Symbol) -> _Pieces:
+    if variable not in expr.free:
+        return [(expr, ONE)]
+    if isinstance(expr, Add):
+        return [p for c, term in terms_of(expr) for p in _scaled(ONE * c, _pieces(term, variable))]
+    if isinstance(expr, Mul):
+        return _product_pieces(expr, variable)
+    if not isinstance(expr, Call):
+        return [(ONE, expr)]
+    if expr.op is log:
+        return _log_pieces(expr.args[0], variable)
+    if expr.op in (xlogy, xlog1py) and variable not in expr.args[1].free:
+        return [(ONE, expr)]  # its coefficient could be log(0)
+    if expr.op.expansion:
+        return _pieces(expr.op.expansion(*expr.args), variable)
+    if expr.op is where and variable not in expr.args[0].free:
+        return _guarded(expr, variable)
+    if expr.op is arrays.total:
+        return _sum_pieces(expr.args[0], variable)
+    return [(ONE, expr)]
+
+
+def _guarded(choice: Call, variable: Symbol) -> _Pieces:
+    """The pieces of an `if`. A branch may be undefined where it is not taken, as for missing data."""
+    condition, pieces = choice.args[0], []
+    for taken, branch in enumerate(choice.args[1:]):
+
+        def only(value: Expr, taken: int = taken) -> Expr:
+            return where(condition, 0, value) if taken else where(condition, value, 0)
+
+        for coefficient, atom in _pieces(branch, variable):
+            if square := square_parts(atom, variable):
+                pieces.append((only(coefficient * square[2]), (square[0] - only(square[1])) ** 2))
+            elif atom.free <= {variable}:
+                pieces.append((only(coefficient), atom))
+            else:
+                pieces.append((ONE, only(_times(coefficient, atom))))
+    return pieces
+
+
+def _product_pieces(expr: Mul, variable: Symbol) -> _Pieces:
+    fixed, varying = split_product(expr, variable)
+    match factors_of(varying):
+        case [(base, 1)]:
+            return _scaled(fixed, _pieces(base, variable))
+        case [(Add() as base, 2)]:
+            shared, rest = common_factor(base)
+            if variable in shared.free and variable not in rest.free:
+                return [(fixed * rest**2, shared**2)]
+            terms = collect(base, variable)
+            offset = terms.pop(ONE, ZERO)
+            if len(terms) == 1:
+                [(inner, slope)] = terms.items()
+                if slope.bounds.positive or slope.bounds.negative:
+                    return [(fixed * slope**2, (inner + offset / slope) ** 2)]
+                centre = where(less(0, slope**2), -offset / slope, 0)
+                flat = where(less(0, slope**2), 0, offset**2)
+                return [(fixed * slope**2, (inner - centre) ** 2), (fixed * flat, ONE)]
+    return [(fixed, varying)]
+
+
+_COMPLEMENTS: dict[object, Callable[[Expr], Expr]] = {
+    logistic: lambda z: logistic(-z),
+    special.normal_cdf: lambda z: special.normal_cdf(-z),
+}
+
+
+def _log_pieces(argument: Expr, variable: Symbol) -> _Pieces:
+    if isinstance(argument, Add) and len(terms_of(argument)) > 1:
+        complement = 1 - argument
+        if isinstance(complement, Call) and complement.op in _COMPLEMENTS:
+            argument = _COMPLEMENTS[complement.op](complement.args[0])
+        elif args := exp.match(complement):
+            return [(ONE, log1mexp(*args))]
+        else:
+            shared, rest = common_factor(argument)
+            content, rest = primitive(rest)
+            if shared is ONE and (content == 1 or argument.constant == 1):
+                return [(ONE, log1p(argument - 1) if argument.constant == 1 else log(argument))]
+            argument = shared * rest * content
+            if isinstance(argument, Add) and len(terms_of(argument)) > 1:
+                return [(log(content), ONE), *_log_pieces(rest, variable)]
+    factors = factors_of(argument)
+    if factors != [(argument, 1)]:
+        if not all(base.bounds.nonnegative for base, _ in factors):
+            return [(ONE, log(argument))]
+        return [
+            piece
+            for base, exponent in factors
+            for piece in _scaled(
+                ONE * exponent,
+                _log_pieces(base, variable) if variable in base.free else [(ONE, log(base))],
+            )
+        ]
+    if isinstance(argument, Call) and argument.op.logarithm and argument.op is not power:
+        return _pieces(argument.op.logarithm(*argument.args), variable)
+    return _pieces(argument.args[0], variable) if exp.match(argument) else [(ONE, log(argument))]
+
+
+def square_parts(atom: Expr, variable: Symbol) -> tuple[Expr, Expr, Expr] | None:
+    """`inner`, `centre` and `scale`, if `atom` is `scale * (inner - centre)^2`."""
+    fixed, varying = split_product(atom, variable)
+    match factors_of(varying):
+        case [(base, 2)]:
+            terms = collect(base, variable)
+            offset = terms.pop(ONE, ZERO)
+            if len(terms) == 1:
+                [(inner, slope)] = terms.items()
+                return inner, -offset / slope, fixed * slope**2
+    return None
+
+
+def _sum_pieces(items: Expr, variable: Symbol) -> _Pieces:
+    position, item = arrays.generic_element(items)
+
+    def total(expr: Expr) -> Expr:
+        return arrays.total(arrays.build(items.shape[0], Lambda(position, expr)))
+
+    if (args := where.match(item)) and position not in args[0].free and variable in args[0].free:
+        return [(ONE, where(args[0], total(args[1]), total(args[2])))]
+    pieces = []
+    for coefficient, atom in _pieces(item, variable):
+        square = square_parts(atom, variable)
+        if position not in atom.free:
+            pieces.append((total(coefficient), atom))
+        elif square and position not in square[0].free and _one_signed(coefficient):
+            # Centred, because raw sums of squares lose everything to a large common offset.
+            inner, centre, weight = square[0], square[1], coefficient * square[2]
+            pooled = _weighted_mean(total(weight * centre), total(weight))
+            pieces.append((total(weight), (inner - pooled) ** 2))
+            pieces.append((total(weight * (centre - pooled) ** 2), ONE))
+        else:
+            pieces.append((ONE, total(_times(coefficient, atom))))
+    return pieces
+
+
+def _one_signed(expr: Expr) -> bool:
+    return expr.bounds.nonnegative or expr.bounds.nonpositive
+
+
+def _weighted_mean(weighted_sum: Expr, weight: Expr) -> Expr:
+    mean = tidy(weighted_sum / weight)
+    vanishing = [
+        b for b, e in factors_of(weight) if e > 0 and not (b.bounds.positive or b.bounds.negative)
+    ]
+    for base in vanishing:
+        mean = where(less(0, base**2), mean, 0)
+    return mean
+
+
+def _merge_squares(atoms: Collected, variable: Symbol) -> Expr:
+    """Completes the square, in place. Returns the constant that is left over."""
+    groups: dict[Expr, list[tuple[Expr, Expr, Expr]]] = {}
+    for atom, coefficient in atoms.items():
+        square = square_parts(atom, variable)
+        if square and (coefficient * square[2]).bounds.nonpositive:
+            groups.setdefault(square[0], []).append((atom, coefficient * square[2], square[1]))
+    left_over = []
+    for inner, squares in groups.items():
+        if len(squares) == 1:
+            continue
+        weight = add(*[own for _, own, _ in squares])
+        pooled = _weighted_mean(add(*[own * centre for _, own, centre in squares]), weight)
+        if len(squares) == 2:
+            (_, a, first), (_, b, second) = squares
+            left_over.append(_weighted_mean(a * b, weight) * (first - second) ** 2)
+        else:
+            left_over += [own * (centre - pooled) ** 2 for _, own, centre in squares]
+        for atom, _, _ in squares:
+            del atoms[atom]
+        [(scale, atom)] = terms_of((inner - pooled) ** 2)
+        atoms[atom] = weight * scale
+    return add(*left_over)

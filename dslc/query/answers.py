@@ -1,0 +1,135 @@
+"""Evaluates a query to an answer: one value or a table, with its method and error."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from dslc.diagnostics import SolveError
+from dslc.emit.execute import Undecided, evaluate
+from dslc.ir.nodes import Expr
+from dslc.limits import MAX_TABLE_ROWS
+from dslc.model import operators
+from dslc.model.spec import Query
+from dslc.query.lowering import Lowering
+from dslc.query.methods import describe
+from dslc.query.results import Answer
+from dslc.query.scope import Scope
+from dslc.query.sweeps import Sweep
+
+NewLowering = Callable[..., Lowering]
+
+
+def answer(query: Query, scope: Scope, new_lowering: NewLowering) -> Answer:
+    lower = new_lowering()
+    columns = _columns(query.body)
+    cells = []
+    for keys, body, inner in _cells(lower, query.body, scope):
+        if len(cells) == MAX_TABLE_ROWS:
+            raise SolveError("too-large", f"this table has more than {MAX_TABLE_ROWS:,} rows")
+        cells.append((keys, _cell(lower, body, inner, query.is_condition, new_lowering)))
+    if not columns:
+        return cells[0][1]
+    rows = [
+        {**{name: keys[name] for name in columns}, "value": cell.value, "error": cell.error}
+        for keys, cell in cells
+    ]
+    error = max((e for _, cell in cells for e in flattened(cell.error)), default=0.0)
+    reason = next((cell.reason for _, cell in cells if cell.reason), None)
+    return Answer(rows, error, describe(lower.methods, exact=not error), reason, columns)
+
+
+def _table_in(expr: Expr) -> Sweep | None:
+    """The outermost table, looking through `given`."""
+    while args := operators.given.match(expr):
+        expr = args[0]
+    found = Sweep.of(expr)
+    return found if found and found.how == "table" else None
+
+
+def _column_name(table: Sweep) -> str:
+    return table.name + "_" * (table.name in ("value", "error"))
+
+
+def _columns(expr: Expr) -> tuple[str, ...]:
+    table = _table_in(expr)
+    return (*_columns(table.body), _column_name(table)) if table else ()
+
+
+def _cells(
+    lower: Lowering, expr: Expr, scope: Scope
+) -> Iterator[tuple[dict[str, Any], Expr, Scope]]:
+    table = _table_in(expr)
+    if table is None:
+        yield {}, expr, scope
+    elif args := operators.given.match(expr):
+        yield from _cells(lower, args[0], lower.given(scope, *args[1:]))
+    else:
+        members = table.set_in(lower, scope).members()
+        if members is None:
+            raise SolveError("too-large", f"a table needs finitely many values of `{table.name}`")
+        variable = scope.problem.model.variables.get(table.symbol.name)
+        for case in table.cases(lower, scope, members):
+            key = evaluate(case.member, lower.tolerance).value
+            shown = bool(key) if variable and variable.is_flag else key
+            for keys, body, inner in _cells(lower, table.body, case.scope):
+                yield {_column_name(table): shown, **keys}, body, inner
+
+
+def flattened(value: Any) -> list[Any]:
+    return [x for item in value for x in flattened(item)] if isinstance(value, list) else [value]
+
+
+def _mapped(change: Callable[[Any], Any], value: Any) -> Any:
+    return [_mapped(change, item) for item in value] if isinstance(value, list) else change(value)
+
+
+def _relative_error(found: Answer) -> float:
+    """The worst, among the numbers that have an error."""
+    pairs = zip(flattened(found.value), flattened(found.error), strict=False)
+    return max(
+        (error / abs(value) if value else math.inf for value, error in pairs if error), default=0.0
+    )
+
+
+def _cell(
+    lower: Lowering, body: Expr, scope: Scope, is_condition: bool, new_lowering: NewLowering
+) -> Answer:
+    try:
+        found = _evaluated(lower, body, scope, lower.tolerance)
+    except Undecided as undecided:
+        if not is_condition:
+            raise SolveError("tolerance-not-reached", str(undecided)) from None
+        return Answer(None, 0.0, describe(lower.methods), str(undecided))
+    if is_condition:
+        return found._replace(value=_mapped(bool, found.value))
+    if _relative_error(found) <= lower.tolerance or "sampling" in lower.methods:
+        return found
+    # Digits cancelled. Tighter kernels may recover them, or quadrature of what a formula subtracts.
+    retries = [lambda: _evaluated(lower, body, scope, max(lower.tolerance * 1e-4, 1e-12))]
+    if _relative_error(found) < 1e6:
+        retries.append(
+            lambda: _evaluated(
+                new_lowering(shortcuts=False), body, scope.knowing({}), lower.tolerance
+            )
+        )
+    for retry in retries:
+        try:
+            found = min(found, retry(), key=lambda a: max(flattened(a.error)))
+        except (SolveError, Undecided):
+            continue
+        if _relative_error(found) <= lower.tolerance:
+            return found
+    if _relative_error(found) >= 1:
+        return found  # zero, within its error
+    return found._replace(
+        reason=f"digits cancel: the relative error is {_relative_error(found):.0e}"
+    )
+
+
+def _evaluated(lower: Lowering, body: Expr, scope: Scope, tolerance: float) -> Answer:
+    program = lower(body, scope)
+    lower.note(program)
+    value, error = evaluate(program, tolerance)
+    return Answer(value, error, describe(lower.methods, exact=not any(flattened(error))))

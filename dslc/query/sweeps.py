@@ -1,0 +1,233 @@
+"""`for`: arrays, sums and searches over a set."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from dslc.diagnostics import SolveError
+from dslc.emit.execute import evaluate
+from dslc.ir import arrays, numerics
+from dslc.ir.calculus import NotDifferentiable, derivative
+from dslc.ir.functions import clip, inexact, maximum, minimum
+from dslc.ir.logic import at_most, both, either, less, negation, where
+from dslc.ir.nodes import (
+    FALSE,
+    INF,
+    NEG_INF,
+    ONE,
+    TRUE,
+    Const,
+    Expr,
+    Label,
+    Lambda,
+    Symbol,
+    add,
+    fresh,
+)
+from dslc.limits import MAX_OPEN_SEARCH
+from dslc.model import operators
+from dslc.model.domain import Domain
+from dslc.query.lowering import Lowering
+from dslc.query.scope import Scope
+
+
+class Sweep(NamedTuple):
+    how: str
+    symbol: Symbol
+    domain: Expr
+    filter: Expr
+    body: Expr
+
+    @staticmethod
+    def of(expr: Expr) -> Sweep | None:
+        args = operators.sweep.match(expr)
+        if args is None:
+            return None
+        assert isinstance(args[0], Label) and isinstance(args[1], Symbol)
+        return Sweep(args[0].name, args[1], *args[2:])
+
+    @property
+    def name(self) -> str:
+        return self.symbol.name.partition("$")[0]
+
+    def set_in(self, lower: Lowering, scope: Scope) -> Domain:
+        return Domain.of(self.domain).map(lambda end: settled(lower, lower(end, scope)))
+
+    def cases(
+        self, lower: Lowering, scope: Scope, members: Iterator[Expr] | list[Expr]
+    ) -> Iterator[Case]:
+        """Each member that the filter may let through."""
+        for member in members:
+            inner = lower.bind(scope, {self.symbol: member})
+            passes = settled(lower, lower(self.filter, inner))
+            if passes is not FALSE:
+                yield Case(member, inner, passes)
+
+
+class Case(NamedTuple):
+    member: Expr
+    scope: Scope
+    passes: Expr
+
+
+def settled(lower: Lowering, expr: Expr) -> Expr:
+    """A closed number or label as its value, so that what follows can branch on it."""
+    if expr.free or expr.shape or isinstance(expr, Const | Label):
+        return expr
+    lower.note(expr)
+    value, error = evaluate(expr, lower.tolerance)
+    return Label(value) if isinstance(value, str) else inexact(value, error)
+
+
+def sweep(lower: Lowering, scope: Scope, *args: Expr) -> Expr:
+    found = Sweep.of(operators.sweep.unsimplified(*args))
+    assert found is not None
+    domain = found.set_in(lower, scope)
+    if domain.is_interval:
+        return _over_interval(lower, scope, found, domain)
+    if found.body is found.symbol and found.how in ("min", "argmin") and domain.values is None:
+        if (first := _first_passing(lower, scope, found, domain)) is not None:
+            return first
+    members = domain.members()
+    if members is None:
+        return _over_unknown_count(lower, scope, found, domain)
+    cases = found.cases(lower, scope, members)
+    if found.how in ("all", "any"):
+        return _quantified(lower, found, cases)
+    kept = [(case, settled(lower, lower(found.body, case.scope))) for case in cases]
+    if found.how == "array":
+        return arrays.array(*[value for _, value in kept])
+    if found.how == "sum":
+        terms = [
+            arrays.elementwise(lambda v, c=case: where(c.passes, v, 0), value)
+            for case, value in kept
+        ]  # type: ignore[misc]
+        return arrays.elementwise(add, *terms)
+    sign = 1 if found.how in ("min", "argmin") else -1
+    values = arrays.array(*[where(case.passes, sign * value, INF) for case, value in kept])
+    if found.how in ("min", "max"):
+        return sign * arrays.least(values)
+    if not kept:
+        raise SolveError("empty-search", f"no value of `{found.name}` is left to choose from")
+    return arrays.element(arrays.array(*[case.member for case, _ in kept]), numerics.choose(values))
+
+
+def _quantified(lower: Lowering, found: Sweep, cases: Iterator[Case]) -> Expr:
+    """`any`, or `all` as no exception. It stops at the first case that settles it."""
+    every = found.how == "all"
+    hits = []
+    for case in cases:
+        holds = settled(lower, lower(found.body, case.scope))
+        hits.append(both(case.passes, negation(holds) if every else holds))
+        if hits[-1] is TRUE:
+            break
+    return negation(either(*hits)) if every else either(*hits)
+
+
+def _first_passing(lower: Lowering, scope: Scope, found: Sweep, domain: Domain) -> Expr | None:
+    """`min(n for n in 1..inf where ...)` needs to look no further than its answer."""
+    assert domain.step is not None and domain.count is not None
+    if not isinstance(domain.count, Const) or not domain.low.bounds.bounded:
+        return None
+    size = min(domain.count.value, MAX_OPEN_SEARCH)
+    members = (domain.low + k * domain.step for k in range(int(size)))
+    for case in found.cases(lower, scope, members):
+        return case.member if case.passes is TRUE else None
+    if size < domain.count.value:
+        raise SolveError(
+            "too-large", f"none of the first {MAX_OPEN_SEARCH:,} values of `{found.name}` passes"
+        )
+    return INF if found.how == "min" else None
+
+
+def _over_unknown_count(lower: Lowering, scope: Scope, found: Sweep, domain: Domain) -> Expr:
+    """A set whose size is known only when the rule is called."""
+    size = domain.count
+    assert size is not None and domain.step is not None
+    if size is INF:
+        raise SolveError(
+            "too-large", f"`for {found.name}` needs a finite set here", "give the range an end"
+        )
+    member = fresh(domain.symbol(found.name))
+    inner = lower.bind(scope, {found.symbol: member})
+    passes, body = lower(found.filter, inner), lower(found.body, inner)
+
+    def each(item: Expr) -> Expr:
+        return arrays.tabulate(
+            maximum(size, 0), lambda i: Lambda(member, item)(domain.low + (i - 1) * domain.step)
+        )
+
+    match found.how:
+        case "array":
+            return each(body)
+        case "sum":
+            return arrays.total(each(where(passes, body, 0)))
+        case "all":
+            return arrays.all_of(each(either(negation(passes), body)))
+        case "any":
+            return arrays.any_of(each(both(passes, body)))
+    sign = 1 if found.how in ("min", "argmin") else -1
+    values = each(where(passes, sign * body, INF))
+    if found.how in ("min", "max"):
+        return sign * arrays.least(values)
+    return domain.low + (numerics.choose(values) - 1) * domain.step
+
+
+def margin(condition: Expr) -> Expr:
+    """Negative where the condition holds and positive where it fails, so that a search can steer."""
+    if sides := less.match(condition) or at_most.match(condition):
+        return sides[0] - sides[1]
+    if parts := both.match(condition):
+        return maximum(*map(margin, parts))
+    if parts := either.match(condition):
+        return minimum(*map(margin, parts))
+    return where(condition, -1, 1)
+
+
+class Optimum(NamedTuple):
+    place: Expr
+    value: Expr  # of the sweep's body there
+    passes: Expr
+
+
+def optimum(lower: Lowering, scope: Scope, found: Sweep, domain: Domain) -> Optimum:
+    """Over an interval: the best point, or for `all` and `any` the likeliest exception or example."""
+    for end, is_open in ((domain.low, domain.low_open), (domain.high, domain.high_open)):
+        if not is_open and end.bounds.bounded:
+            lower.check(lower.bind(scope, {found.symbol: end}))
+    point = fresh(domain.symbol(found.name))
+    inner = lower.bind(scope, {found.symbol: point})
+    passes, body = lower(found.filter, inner), lower(found.body, inner)
+    if found.how in ("all", "any"):
+        objective = margin(both(passes, negation(body) if found.how == "all" else body))
+    else:
+        objective = where(passes, body if found.how in ("min", "argmin") else -body, INF)
+    try:
+        slopes = [Lambda(point, derivative(objective, point))]
+    except NotDifferentiable:
+        slopes = []
+    low, high = domain[:2]
+    bounded = low.bounds.finite and high.bounds.finite
+    guess, scale = ((low + high) / 2, (high - low) / 8) if bounded else (clip(0, low, high), ONE)
+    place = numerics.minimize(Lambda(point, objective), low, high, guess, scale, *slopes)
+    if not place.free:
+        # The value at the point found is known far better than the point is.
+        lower.note(place)
+        at, error = evaluate(place, lower.tolerance)
+        return Optimum(inexact(at, error), *[Lambda(point, e)(at) for e in (body, passes)])
+    return Optimum(place, Lambda(point, body)(place), Lambda(point, passes)(place))
+
+
+def _over_interval(lower: Lowering, scope: Scope, found: Sweep, domain: Domain) -> Expr:
+    best = optimum(lower, scope, found, domain)
+    match found.how:
+        case "all":
+            return either(negation(best.passes), best.value)
+        case "any":
+            return both(best.passes, best.value)
+        case "min" | "max":
+            return where(best.passes, best.value, INF if found.how == "min" else NEG_INF)
+    if lower.holds(best.passes) is False:
+        raise SolveError("empty-search", f"no value of `{found.name}` is left to choose from")
+    return best.place
