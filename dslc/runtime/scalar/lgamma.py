@@ -49,7 +49,11 @@ def trigamma(x: float) -> float:
 
 
 def log_rising(x: float, h: float) -> float:
-    """lgamma(x + h) - lgamma(x), for x > 0 and h >= 0, however small h is beside x."""
+    """lgamma(x + h) - lgamma(x), for x, x + h > 0, however small h is beside x."""
+    if h < 0:
+        return -log_rising(x + h, -h)
+    if x <= 0:
+        raise ValueError(f"log_rising needs arguments above 0, not {x}")
     if x < h:
         return lgamma(x + h) - lgamma(x)
     shift = 0.0

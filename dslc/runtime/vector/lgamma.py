@@ -45,6 +45,20 @@ def _large_lbeta(a: Reals, b: Reals) -> Reals:
 
 
 @np.errstate(all="ignore")
+def log_rising(x: Reals, h: Reals) -> Reals:
+    """lgamma(x + h) - lgamma(x), for x, x + h > 0, however small h is beside x."""
+    start, rise = x + np.minimum(h, 0.0), np.abs(h)
+    direct = special.gammaln(start + rise) - special.gammaln(start)
+    value = patch_rows(direct, (start >= STIRLING_FROM) & (rise < start), _far_rising, start, rise)
+    return fill_rows(np.sign(h) * value, start <= 0, np.nan)
+
+
+def _far_rising(x: Reals, h: Reals) -> Reals:
+    leading = (x - 0.5) * np.log1p(h / x) + h * (np.log(x + h) - 1)
+    return leading + (stirling_series(x + h) - stirling_series(x))
+
+
+@np.errstate(all="ignore")
 def lchoose(n: Reals, k: Reals) -> Reals:
     """The log of the binomial coefficient; -inf unless 0 <= k <= n."""
     value = fill_rows(-np.log1p(n) - lbeta(n - k + 1, k + 1), (k == 0) | (k == n), 0.0)
