@@ -1,309 +1,344 @@
-"""Families that are built from other distributions."""
+"""Distributions that are built from values, or from other distributions."""
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Sequence
 
-from dslc.distributions.arguments import (
-    BOUND,
-    DISTRIBUTION,
-    FLAG,
-    NUMBER,
-    PROBABILITY,
+from dslc.diagnostics import unsupported
+from dslc.distributions.family import (
+    ANY,
+    FAMILIES,
+    NONNEGATIVE,
     Argument,
-    Requirement,
-    Spelling,
-    is_whole,
+    Family,
+    Relation,
+    spelled,
 )
-from dslc.distributions.choice import law_of
-from dslc.distributions.finite import sums_to_one
-from dslc.distributions.formulas import searched_quantile
-from dslc.distributions.law import Law, if_known
-from dslc.distributions.support import Support
-from dslc.ir.arrays import items_of
-from dslc.ir.functions import ceil, clip, log
-from dslc.ir.logic import at_most, both, cases, either, equal, less, negation, where
+from dslc.distributions.law import Law, Support
+from dslc.distributions.vectors import sums_to_one
+from dslc.ir import arrays, numerics
+from dslc.ir.functions import ceil, floor, log, maximum, minimum, xlogy
+from dslc.ir.logic import at_most, between, both, cases, either, equal, where
 from dslc.ir.logspace import log_of, log_sum
-from dslc.ir.nodes import FALSE, INF, NEG_INF, ONE, ZERO, Const, Expr, Kind, Symbol, add
-from dslc.ir.show import show
-
-_INNER = Argument("DIST", DISTRIBUTION)
+from dslc.ir.nodes import INF, NEG_INF, ONE, ZERO, Call, Expr, Kind, Lambda, add, fresh
 
 
-class Derived(Law):
-    """The first argument is another distribution."""
-
-    @property
-    def inner(self) -> Law:
-        return law_of(self.args[0])
-
-    def describe(self, write: Callable[[Expr], str] = show) -> str:
-        inner = self.inner.describe(write)
-        return super().describe(lambda arg: inner if arg is self.args[0] else write(arg))
-
-    def landmarks(self) -> Sequence[Expr]:
-        return self.inner.landmarks()
-
-
-def chance_from(law: Law, x: Expr) -> Expr | None:
-    """P(X >= x)."""
-    if law.support.kind is Kind.INTEGER:
-        return law.sf(x - 1 if x.kind is Kind.INTEGER else ceil(x) - 1)
-    at_atom = either(*[equal(x, atom) for atom in law.support.values or law.atoms()])
-    return if_known(lambda sf: sf + where(at_atom, law.mass(x), 0), law.sf(x))
+def law_of(node: Expr) -> Law:
+    """The law behind a distribution in the graph."""
+    if args := where.match(node):
+        return _chosen(args[0], law_of(args[1]), law_of(args[2]))
+    if (args := arrays.element.match(node)) and (items := arrays.array.match(args[0])):
+        return law_of(
+            cases(
+                *[(equal(args[1], k), item) for k, item in enumerate(items[:-1], 1)],
+                otherwise=items[-1],
+            )
+        )
+    assert isinstance(node, Call), node
+    return FAMILIES[node.op.name](*node.args)
 
 
-class Shifted(Derived):
-    """A draw from `DIST`, plus `by`."""
-
-    arguments = (_INNER, Argument("by", NUMBER))
-
-    def requirements(self) -> Sequence[Requirement]:
-        own = self.inner.support
-        counts = own.kind is Kind.INTEGER and own.values is None
-        whole = is_whole(self.args[1]) if counts else ONE
-        return [Requirement(whole, "a count must be shifted by a whole number", self.args[1:])]
-
-    @property
-    def proper(self) -> bool | None:
-        return self.inner.proper
-
-    @property
-    def support(self) -> Support:
-        own, by = self.inner.support, self.args[1]
-        if own.values is not None:
-            return Support.listed([value + by for value in own.values])
-        low, high = (x if x in (NEG_INF, INF) else x + by for x in (own.low, own.high))
-        return own._replace(low=low, high=high)
-
-    def _back(self, x: Expr) -> Expr:
-        return x if x in (NEG_INF, INF) else x - self.args[1]
-
-    def log_density(self, x: Expr) -> Expr:
-        return self.inner.log_density(self._back(x))
-
-    def mass(self, x: Expr) -> Expr:
-        return self.inner.mass(self._back(x))
-
-    def atoms(self) -> Sequence[Expr]:
-        return [atom + self.args[1] for atom in self.inner.atoms()]
-
-    def tail(self, x: Expr, lower: bool) -> Expr | None:
-        return self.inner.tail(self._back(x), lower)
-
-    def quantile(self, q: Expr) -> Expr | None:
-        return if_known(add, self.inner.quantile(q), self.args[1])
-
-    def mean(self) -> Expr | None:
-        return if_known(add, self.inner.mean(), self.args[1])
-
-    def central_moment(self, order: int) -> Expr | None:
-        return self.inner.central_moment(order)
-
-    def partial_mean(self, low: Expr, high: Expr) -> Expr | None:
-        moment = self.inner.partial_mean(self._back(low), self._back(high))
-        return if_known(lambda m, chance: m + self.args[1] * chance, moment, self.chance(low, high))
-
-    def log_mgf(self, t: Expr) -> Expr | None:
-        return if_known(add, self.inner.log_mgf(t), t * self.args[1])
-
-    def sum_of(self, count: Expr) -> Law | None:
-        summed = self.inner.sum_of(count)
-        return summed and Shifted(summed.node, count * self.args[1])
-
-    def landmarks(self) -> Sequence[Expr]:
-        return [x + self.args[1] for x in self.inner.landmarks()]
-
-    def information_about(self, parameter: Symbol) -> Expr | None:
-        moves = parameter in self.args[1].free
-        return None if moves else self.inner.information_about(parameter)
+def _chosen(condition: Expr, then: Law, otherwise: Law) -> Law:
+    """Within one family, the choice moves to the arguments."""
+    pairs = list(zip(then.node.args, otherwise.node.args, strict=False))
+    alike = (
+        type(then) is type(otherwise)
+        and isinstance(then, Family)
+        and not isinstance(then, Choice | Mixture)
+    )
+    if (
+        alike
+        and all(a.shape == b.shape for a, b in pairs)
+        and (not isinstance(then, Masses) or pairs[0][0] is pairs[0][1])
+    ):
+        return law_of(then.node.rebuild([where(condition, a, b) for a, b in pairs]))
+    return Choice(condition, then.node, otherwise.node)
 
 
-class Censored(Derived):
-    """A value at a bound means "at or beyond"; where `right` is true it means "at least this"."""
+def contains(support: Support, x: Expr) -> Expr:
+    if support.values is not None:
+        return either(*[equal(x, value) for value in support.values])
+    whole = equal(floor(x), x) if support.kind is Kind.INTEGER else ONE
+    return both(between(support.low, x, support.high), whole)
 
-    arguments = (
-        _INNER,
-        Argument("lower", BOUND, True),
-        Argument("upper", BOUND, True),
-        Argument("right", FLAG, True),
+
+def log_density_anywhere(law: Law, x: Expr) -> Expr:
+    return where(contains(law.support, x), law.log_density(x), NEG_INF)
+
+
+def _listed(values: Sequence[Expr]) -> Support:
+    kind = arrays.array(*values).kind
+    if kind is Kind.LABEL:
+        return Support(kind, NEG_INF, INF, values=tuple(values))
+    return Support(kind, minimum(*values), maximum(*values), values=tuple(values))
+
+
+def _union(supports: Sequence[Support]) -> Support:
+    if all(support.values is not None for support in supports):
+        return _listed(list(dict.fromkeys(v for support in supports for v in support.values or ())))
+    return Support(
+        max(support.kind for support in supports),
+        minimum(*[support.low for support in supports]),
+        maximum(*[support.high for support in supports]),
+        all(support.low_open for support in supports),
+        all(support.high_open for support in supports),
     )
 
-    @classmethod
-    def spellings(cls) -> tuple[Spelling, ...]:
-        inner, lower, upper, right = cls.arguments
-        return (
-            Spelling((inner, lower, upper), lambda law, low, high: (law, low, high, FALSE)),
-            Spelling((inner, lower), lambda law, low: (law, low, INF, FALSE)),
-            Spelling((inner, upper), lambda law, high: (law, NEG_INF, high, FALSE)),
-            Spelling((inner, right), lambda law, flag: (law, NEG_INF, INF, flag)),
-        )
 
-    def describe(self, write: Callable[[Expr], str] = show) -> str:
-        given = zip(self.arguments[1:], self.args[1:], (NEG_INF, INF, FALSE), strict=True)
-        named = [f"{a.name} = {write(value)}" for a, value, unset in given if value is not unset]
-        return f"Censored({', '.join([self.inner.describe(write), *named])})"
+class Masses(Family):
+    """`{value: probability}`. Its arguments are the array of values and that of probabilities."""
 
-    def requirements(self) -> Sequence[Requirement]:
-        bounds, counts = self.args[1:3], self.inner.support.kind is Kind.INTEGER
-        whole = both(*[is_whole(x) for x in bounds if counts and x not in (NEG_INF, INF)])
-        has_tail = Const(int(self.inner.sf(ZERO) is not None))
-        return [
-            Requirement(has_tail, "only a proper distribution of numbers can be censored"),
-            Requirement(less(*bounds), "`lower` must be below `upper`", bounds),
-            Requirement(whole, "the bounds of a count must be whole numbers", bounds),
-        ]
+    relations = (Relation("the probabilities must sum to 1", lambda _, p: sums_to_one(p)),)
 
-    @property
-    def can_be_drawn(self) -> bool:
-        """With `right`, the time of censoring is not modelled: only the likelihood is known."""
-        return self.args[3] is FALSE
-
-    def _clipped(self, x: Expr) -> Expr:
-        return clip(x, self.args[1], self.args[2])
+    def pairs(self) -> list[tuple[Expr, Expr]]:
+        values, masses = (arrays.items_of(arg) or [] for arg in self.args)
+        return list(zip(values, masses, strict=True))
 
     @property
     def support(self) -> Support:
-        own = self.inner.support
-        if own.values is not None:
-            return Support.listed([*map(self._clipped, own.values)])
-        low, high = self._clipped(own.low), self._clipped(own.high)
-        return Support(own.kind, low, high, own.low_open and low is own.low, high is INF)
-
-    def _pieces(self, x: Expr) -> list[tuple[Expr, Expr]]:
-        _, lower, upper, right = self.args
-        below, above = self.inner.cdf(x), chance_from(self.inner, x)
-        assert below is not None and above is not None
-        at_upper = FALSE if upper is INF else at_most(upper, x)
-        return [(either(right, at_upper), above), (at_most(x, lower), below)]
-
-    def log_density(self, x: Expr) -> Expr:
-        pieces = [(condition, log_of(chance)) for condition, chance in self._pieces(x)]
-        return cases(*pieces, otherwise=self.inner.log_density(x))
+        return _listed(list(dict.fromkeys(value for value, _ in self.pairs())))
 
     def mass(self, x: Expr) -> Expr:
-        return cases(*self._pieces(x), otherwise=self.inner.mass(x))
+        return add(*[where(equal(x, value), mass, 0) for value, mass in self.pairs()])
 
-    def atoms(self) -> Sequence[Expr]:
-        bounds = [x for x in self.args[1:3] if x not in (NEG_INF, INF)]
-        return () if self.support.is_discrete else [*bounds, *self.inner.atoms()]
-
-    def _tail(self, x: Expr, lower: bool) -> Expr | None:
-        inside = self.inner.tail(x, lower)
-        if inside is None or not self.can_be_drawn:
-            return None
-        outside = (less(x, self.args[1]), int(not lower)), (at_most(self.args[2], x), int(lower))
-        return cases(*outside, otherwise=inside)
-
-    def quantile(self, q: Expr) -> Expr | None:
-        return if_known(self._clipped, self.inner.quantile(q)) if self.can_be_drawn else None
-
-    def mean(self) -> Expr | None:
-        return self.partial_mean(NEG_INF, INF)
-
-    def partial_mean(self, low: Expr, high: Expr) -> Expr | None:
-        _, lower, upper, _ = self.args
-        parts = [self.inner.partial_mean(self._clipped(low), self._clipped(high))]
-        for bound, chance in ((lower, self.inner.cdf(lower)), (upper, self.inner.sf(upper))):
-            if bound not in (NEG_INF, INF):
-                counted = where(both(less(low, bound), at_most(bound, high)), bound, 0)
-                parts.append(if_known(counted.__mul__, chance))
-        return if_known(add, *parts) if self.can_be_drawn else None
+    def log_density(self, x: Expr) -> Expr:
+        if not x.free or any(value.free for value, _ in self.pairs()):
+            return log(self.mass(x))
+        return add(
+            *[xlogy(equal(x, value), self.mass(value)) for value in self.support.values or ()]
+        )
 
 
-class Mixture(Law):
-    """One of the distributions, chosen with these weights."""
+class Point(Family):
+    spellings = (
+        spelled(Argument("v", ANY), convert=lambda v: Masses(arrays.array(v), arrays.array(1))),
+    )
 
-    arguments = (Argument("weights", PROBABILITY, rank=1), Argument("DISTS", DISTRIBUTION, rank=1))
 
-    @property
-    def components(self) -> list[tuple[Expr, Law]]:
-        """Each weight with its law, but for those that are 0."""
-        pairs = zip(*[items_of(arg) or () for arg in self.args], strict=True)
-        return [(weight, law_of(node)) for weight, node in pairs if weight is not ZERO]
+class Compound(Family, abstract=True):
+    """One of several laws. Where one has atoms, a density of another counts for nothing there."""
 
-    def describe(self, write: Callable[[Expr], str] = show) -> str:
-        weights = ", ".join(write(weight) for weight, _ in self.components)
-        laws = ", ".join(law.describe(write) for _, law in self.components)
-        return f"Mixture([{weights}], [{laws}])"
-
-    def requirements(self) -> Sequence[Requirement]:
-        size = self.args[1].shape[0]
-        if not isinstance(size, Const) or self.args[0].shape[0] is not size:
-            return [Requirement(FALSE, "there must be a fixed number of weights, one for each law")]
-        proper = Const(int(all(law.proper for _, law in self.components)))
-        return [
-            sums_to_one("`weights`", self.args[0]),
-            Requirement(proper, "each distribution in a mixture must be proper"),
-        ]
+    def laws(self) -> list[Law]:
+        raise NotImplementedError
 
     @property
     def support(self) -> Support:
-        return Support.union([law.support for _, law in self.components])
+        return _union([law.support for law in self.laws()])
 
-    def _average(self, question: Callable[[Law], Expr | None]) -> Expr | None:
-        def weighted(weight: Expr, answer: Expr) -> Expr:
-            share = weight * answer
-            return share if answer.bounds.finite else where(less(0, weight), share, 0)
-
-        return if_known(add, *[if_known(weighted, w, question(law)) for w, law in self.components])
-
-    def _parts(self, x: Expr) -> list[tuple[Expr, Law, Expr]]:
-        """Each weight and law, and whether it counts at x. A point mass outweighs any density."""
-        whole, parts = self.support, []
-        inside = [ONE if b.support == whole else b.support.contains(x) for _, b in self.components]
-        points = [
-            within if law.support.is_discrete else either(*[equal(x, a) for a in law.atoms()])
-            for (_, law), within in zip(self.components, inside, strict=True)
+    def log_densities(self, x: Expr) -> list[Expr]:
+        laws = self.laws()
+        discrete = [
+            law.support.values is not None or law.support.kind is not Kind.REAL for law in laws
         ]
-        weighty = [both(less(0, w), p) for (w, _), p in zip(self.components, points, strict=True)]
-        for (weight, law), within, point in zip(self.components, inside, points, strict=True):
-            counts = ONE if law.support.is_discrete else either(point, negation(either(*weighty)))
-            parts.append((weight, law, both(within, counts)))
-        return parts
+        on_atom = either(
+            *[contains(law.support, x) for law, flag in zip(laws, discrete, strict=True) if flag]
+        )
+        return [
+            log_density_anywhere(law, x)
+            if flag
+            else where(on_atom, NEG_INF, log_density_anywhere(law, x))
+            for law, flag in zip(laws, discrete, strict=True)
+        ]
+
+    def landmarks(self) -> Sequence[Expr]:
+        laws = [law for law in self.laws() if law.support.kind is not Kind.LABEL]
+        marks = [m for law in laws for m in (*law.landmarks(), law.mean(), *law.support[1:3])]
+        return [mark for mark in dict.fromkeys(marks) if mark and mark.bounds.finite]
+
+
+class Mixture(Compound):
+    """Its arguments are the array of weights, then each component."""
+
+    relations = (Relation("the weights must sum to 1", lambda weights, *_: sums_to_one(weights)),)
+
+    def laws(self) -> list[Law]:
+        return [law_of(node) for node in self.args[1:]]
+
+    def weights(self) -> list[Expr]:
+        return [arrays.element(self.args[0], k) for k in range(1, len(self.args))]
 
     def log_density(self, x: Expr) -> Expr:
         return log_sum(
-            *[where(c, log(w) + law.log_density(x), NEG_INF) for w, law, c in self._parts(x)]
+            *[log(w) + d for w, d in zip(self.weights(), self.log_densities(x), strict=True)]
         )
 
-    def mass(self, x: Expr) -> Expr:
-        return add(*[where(counts, w * law.mass(x), 0) for w, law, counts in self._parts(x)])
+    def _mixed(self, of: Callable[[Law], Expr | None]) -> Expr | None:
+        values = [value for law in self.laws() if (value := of(law))]
+        return (
+            add(*map(Expr.__mul__, self.weights(), values))
+            if len(values) == len(self.args) - 1
+            else None
+        )
 
-    def atoms(self) -> Sequence[Expr]:
-        if self.support.is_discrete:
-            return ()
-        return [x for _, law in self.components for x in law.support.values or law.atoms()]
+    def cdf(self, x: Expr) -> Expr | None:
+        return self._mixed(lambda law: law.cdf(floor(x) if law.support.kind is Kind.INTEGER else x))
 
-    def tail(self, x: Expr, lower: bool) -> Expr | None:
-        return self._average(lambda law: law.tail(x, lower))
+    def sf(self, x: Expr) -> Expr | None:
+        return self._mixed(lambda law: law.sf(floor(x) if law.support.kind is Kind.INTEGER else x))
+
+
+class Choice(Compound):
+    """`if condition then A else B`, across families."""
+
+    def __init__(self, *args: Expr) -> None:
+        super().__init__(*args)
+        self.proper = all(law.proper for law in self.laws())
+
+    @property
+    def node(self) -> Expr:
+        return where(*self.args)
+
+    def laws(self) -> list[Law]:
+        return [law_of(node) for node in self.args[1:]]
+
+    def log_density(self, x: Expr) -> Expr:
+        return where(self.args[0], *self.log_densities(x))
+
+    def sum_of(self, count: Expr) -> Law | None:
+        then, otherwise = (law.sum_of(count) for law in self.laws())
+        return then and otherwise and Choice(self.args[0], then.node, otherwise.node)
+
+
+class Wrapped(Family, abstract=True):
+    """A law that is derived from its first argument."""
+
+    @property
+    def base(self) -> Law:
+        return law_of(self.args[0])
+
+
+class Shifted(Wrapped):
+    """Its arguments are a law and the shift."""
+
+    @property
+    def support(self) -> Support:
+        own, by = self.base.support, self.args[1]
+        low, high = (end if end in (INF, NEG_INF) else end + by for end in (own.low, own.high))
+        if own.kind is Kind.INTEGER and by.kind is not Kind.INTEGER and not by.free:
+            raise unsupported("shifting counts by a fraction")
+        return own._replace(
+            low=low, high=high, values=own.values and tuple(v + by for v in own.values)
+        )
+
+    def log_density(self, x: Expr) -> Expr:
+        return self.base.log_density(x - self.args[1])
+
+    def cdf(self, x: Expr) -> Expr | None:
+        return self.base.cdf(x - self.args[1])
+
+    def sf(self, x: Expr) -> Expr | None:
+        return self.base.sf(x - self.args[1])
 
     def quantile(self, q: Expr) -> Expr | None:
-        return searched_quantile(self, q) if self.support.kind is Kind.INTEGER else None
+        return (value := self.base.quantile(q)) and value + self.args[1]
 
     def mean(self) -> Expr | None:
-        return self._average(lambda law: law.mean())
+        return (value := self.base.mean()) and value + self.args[1]
 
     def central_moment(self, order: int) -> Expr | None:
-        def about_the_mean(law: Law) -> Expr | None:
-            own = [law.mean(), self.mean(), *map(law.central_moment, range(2, order + 1))]
-            known = [moment for moment in own if moment is not None and moment.bounds.finite]
-            if len(known) < len(own):
-                return None
-            offset, moments = known[0] - known[1], [ONE, ZERO, *known[2:]]
-            return add(
-                *[math.comb(order, k) * m * offset ** (order - k) for k, m in enumerate(moments)]
-            )
+        return self.base.central_moment(order)
 
-        return self._average(about_the_mean)
-
-    def partial_mean(self, low: Expr, high: Expr) -> Expr | None:
-        return self._average(lambda law: law.partial_mean(low, high))
+    def sum_of(self, count: Expr) -> Law | None:
+        return (law := self.base.sum_of(count)) and Shifted(law.node, count * self.args[1])
 
     def landmarks(self) -> Sequence[Expr]:
-        whole = self.support
-        ends = [x for _, law in self.components for x in law.support[1:3]]
-        peaks = [x for _, law in self.components for x in law.landmarks()]
-        kinks = [x for x in ends if isinstance(x, Expr) and x not in (whole.low, whole.high)]
-        return list(dict.fromkeys([*peaks, *kinks]))
+        return [mark + self.args[1] for mark in self.base.landmarks()]
+
+
+def log_chance(law: Law, low: Expr, high: Expr) -> Expr:
+    """Of [low, high]; by quadrature where the law has no cdf."""
+    support = law.support
+    if support.values is not None:
+        return log(add(*[where(between(low, v, high), law.mass(v), 0) for v in support.values]))
+    whole = support.kind is Kind.INTEGER
+    low, high = (ceil(low), floor(high)) if whole else (low, high)
+    if (closed := law.chance(low - whole, high)) is not None:
+        return log_of(closed)
+    low, high = maximum(low, support.low), minimum(high, support.high)
+    t = fresh(numerics.variable_on("t", support.kind, low, high))
+    marks = arrays.array(*law.landmarks())
+    return numerics.log_mass(numerics.measure(Lambda(t, law.log_density(t)), low, high, marks))
+
+
+class Truncated(Wrapped):
+    """Its arguments are a law and the ends that it is restricted to."""
+
+    @property
+    def support(self) -> Support:
+        own, (_, low, high) = self.base.support, self.args
+        if own.values is not None:
+            return _listed(
+                [v for v in own.values if between(low, v, high) is not ZERO] or own.values
+            )
+        if own.kind is Kind.INTEGER:
+            low, high = ceil(low), floor(high)
+        return own._replace(low=maximum(own.low, low), high=minimum(own.high, high))
+
+    def log_density(self, x: Expr) -> Expr:
+        return self.base.log_density(x) - log_chance(self.base, *self.args[1:])
+
+    def landmarks(self) -> Sequence[Expr]:
+        return self.base.landmarks()
+
+
+class Censored(Wrapped):
+    """Its arguments are a law, the lower and upper bounds, and the flag for "at least this"."""
+
+    @property
+    def support(self) -> Support:
+        own, (_, lower, upper, _) = self.base.support, self.args
+        return own._replace(low=maximum(own.low, lower), high=minimum(own.high, upper), values=None)
+
+    def log_density(self, x: Expr) -> Expr:
+        base, (_, lower, upper, at_least) = self.base, self.args
+        return cases(
+            (
+                either(at_least, at_most(upper, x) if upper is not INF else ZERO),
+                log_chance(base, x, INF),
+            ),
+            (at_most(x, lower) if lower is not NEG_INF else ZERO, log_chance(base, NEG_INF, x)),
+            otherwise=base.log_density(x),
+        )
+
+
+class Unnormalized(Family, abstract=True):
+    """A prior that takes its range from the parameter."""
+
+    proper: bool | None = False
+
+    @property
+    def support(self) -> Support:
+        return Support(Kind.REAL, NEG_INF, INF)
+
+
+class Flat(Unnormalized):
+    spellings = (spelled(),)
+
+    def log_density(self, x: Expr) -> Expr:
+        return ZERO
+
+
+class Jeffreys(Unnormalized):
+    """The solver works out its density from the likelihood's information."""
+
+    spellings = (spelled(),)
+    proper = None
+
+
+class Density(Unnormalized):
+    """Its argument is written in the parameter itself."""
+
+    spellings = (spelled(Argument("expr", NONNEGATIVE)),)
+    proper = None
+
+    def log_density(self, x: Expr) -> Expr:
+        return log_of(self.args[0])
+
+
+class Draws(Family):
+    """Its arguments are the file's name, as a label, and the array of draws. Rows pair up by file."""
+
+    @property
+    def support(self) -> Support:
+        draws = self.args[1]
+        return Support(draws.kind, arrays.least(draws), arrays.greatest(draws))

@@ -1,62 +1,58 @@
-"""Families on the positive numbers."""
+"""Families of positive numbers, and of shares."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 
-from dslc.distributions.arguments import ABOVE_ZERO, NUMBER, Argument, Spelling
-from dslc.distributions.formulas import below_index, from_cumulants
-from dslc.distributions.law import Information, Law, SpecialCase, diagonal, if_known
-from dslc.distributions.support import HALF_LINE, POSITIVES, Support
-from dslc.distributions.symmetric import Cauchy, Normal
+from dslc.distributions.family import POSITIVE, REAL, Argument, Family, diagonal, spelled
+from dslc.distributions.law import Law, Support
+from dslc.distributions.real import Matrix, Normal
 from dslc.ir import special
-from dslc.ir.functions import (
-    HALF,
-    PI,
-    atan,
-    exp,
-    expm1,
-    log,
-    log1p,
-    maximum,
-    power,
-    sqrt,
-    tan,
-    xlogy,
-)
-from dslc.ir.logic import at_most, cases, less, where
-from dslc.ir.nodes import INF, NEG_INF, ONE, Expr, Operand
-from dslc.ir.special import digamma, lgamma, trigamma
-from dslc.runtime.common.expansions import SADDLE_FROM
+from dslc.ir.functions import HALF, PI, exp, expm1, log, log1p, maximum, power, sqrt, xlogy
+from dslc.ir.logic import less, where
+from dslc.ir.nodes import INF, ONE, ZERO, Expr, Kind, add
 
-_SHAPE, _SCALE = Argument("shape", ABOVE_ZERO), Argument("scale", ABOVE_ZERO)
-_NAMED_RATE, _NAMED_SCALE = Argument("rate", ABOVE_ZERO, True), _SCALE._replace(named=True)
+_SHAPE, _SCALE = Argument("shape", POSITIVE), Argument("scale", POSITIVE)
+_NAMED_RATE, _NAMED_SCALE = Argument("rate", POSITIVE, named=True), _SCALE._replace(named=True)
 
 
-def _gamma_information(shape: Expr, rate: Expr) -> Information:
-    return [[trigamma(shape), -1 / rate], [-1 / rate, shape / rate**2]]
+class Positive(Family, abstract=True):
+    @property
+    def support(self) -> Support:
+        return Support(Kind.REAL, ZERO, INF)
+
+    def size_biased(self) -> Law | None:
+        """The law whose density is x times this one's, over the mean."""
+        return None
+
+    def partial_mean(self, low: Expr, high: Expr) -> Expr | None:
+        biased, mean = self.size_biased(), self.mean()
+        chance = biased and biased.chance(low, high)
+        return mean and chance and mean * chance
+
+    def central_moment(self, order: int) -> Expr | None:
+        return self.variance() if order == 2 else None
+
+    def variance(self) -> Expr | None:
+        return None
 
 
-def _from_zero(x: Expr, image: Expr) -> Expr:
-    """An end of a range of x, carried over to `image`, a rising function that is 0 at 0."""
-    return x if x in (NEG_INF, INF) else image
-
-
-class Gamma(Law):
-    """The mean is shape / rate, or shape × scale."""
-
-    arguments = (_SHAPE, _NAMED_RATE)
-    other_spellings = (Spelling((_SHAPE, _NAMED_SCALE), lambda shape, scale: (shape, 1 / scale)),)
-    support = HALF_LINE
+class Gamma(Positive):
+    spellings = (
+        spelled(_SHAPE, _NAMED_RATE),
+        spelled(_SHAPE, _NAMED_SCALE, convert=lambda shape, scale: Gamma(shape, 1 / scale)),
+    )
 
     def log_density(self, x: Expr) -> Expr:
         shape, rate = self.args
-        if shape.bounds.high < SADDLE_FROM:
-            return xlogy(shape - 1, x) - rate * x + shape * log(rate) - lgamma(shape)
-        return special.log_gamma_pdf(rate * x, shape) + log(rate)
+        return (-rate * x if shape is ONE else special.log_gamma_pdf(rate * x, shape)) + log(rate)
 
-    def _tail(self, x: Expr, lower: bool) -> Expr:
-        return (special.gamma_cdf if lower else special.gamma_sf)(self.args[1] * x, self.args[0])
+    def cdf(self, x: Expr) -> Expr:
+        return special.gamma_cdf(self.args[1] * x, self.args[0])
+
+    def sf(self, x: Expr) -> Expr:
+        shape, rate = self.args
+        return exp(-rate * maximum(x, 0)) if shape is ONE else special.gamma_sf(rate * x, shape)
 
     def quantile(self, q: Expr) -> Expr:
         shape, rate = self.args
@@ -65,11 +61,11 @@ class Gamma(Law):
     def mean(self) -> Expr:
         return self.args[0] / self.args[1]
 
-    def _central_moments(self) -> Sequence[Operand]:
+    def central_moment(self, order: int) -> Expr:
         shape, rate = self.args
-        return from_cumulants(shape / rate**2, 2 * shape / rate**3, 6 * shape / rate**4)
+        return {2: shape, 3: 2 * shape, 4: 3 * shape * (shape + 2)}[order] / rate**order
 
-    def _size_biased(self) -> Law:
+    def size_biased(self) -> Law:
         return Gamma(self.args[0] + 1, self.args[1])
 
     def log_mgf(self, t: Expr) -> Expr:
@@ -79,92 +75,73 @@ class Gamma(Law):
     def sum_of(self, count: Expr) -> Law:
         return Gamma(count * self.args[0], self.args[1])
 
-    def landmarks(self) -> Sequence[Expr]:
-        return [self.mean()]
-
-    def information(self) -> Information:
-        return _gamma_information(*self.args)
+    def information(self) -> Matrix:
+        shape, rate = self.args
+        return [[special.trigamma(shape), -1 / rate], [-1 / rate, shape / rate**2]]
 
 
-class Exponential(SpecialCase):
-    """The mean is 1 / rate, or `scale`."""
-
-    arguments = (_NAMED_RATE,)
-    other_spellings = (Spelling((_NAMED_SCALE,), lambda scale: (1 / scale,)),)
-
-    @property
-    def general(self) -> Law:
-        return Gamma(1, *self.args)
-
-    def information(self) -> Information:
-        return diagonal(self.args[0] ** -2)
+class Exponential(Family):
+    spellings = (
+        spelled(_NAMED_RATE, convert=lambda rate: Gamma(1, rate)),
+        spelled(_NAMED_SCALE, convert=lambda scale: Gamma(1, 1 / scale)),
+    )
 
 
-class ChiSquared(SpecialCase):
-    """`Gamma(df / 2, scale = 2)`."""
+class ChiSquared(Family):
+    spellings = (spelled(Argument("df", POSITIVE), convert=lambda df: Gamma(df / 2, HALF)),)
 
-    arguments = (Argument("df", ABOVE_ZERO),)
+
+class InverseGamma(Positive):
+    spellings = (spelled(_SHAPE, _SCALE),)
 
     @property
-    def general(self) -> Law:
-        return Gamma(self.args[0] / 2, HALF)
-
-    def information(self) -> Information:
-        return diagonal(trigamma(self.args[0] / 2) / 4)
-
-
-class InverseGamma(Law):
-    """The reciprocal of `Gamma(shape, rate = scale)`."""
-
-    arguments = (_SHAPE, _SCALE)
-    support = POSITIVES
+    def support(self) -> Support:
+        return Support(Kind.REAL, ZERO, INF, low_open=True)
 
     def log_density(self, x: Expr) -> Expr:
         shape, scale = self.args
-        if shape.bounds.high < SADDLE_FROM:
-            return shape * log(scale) - (shape + 1) * log(x) - scale / x - lgamma(shape)
         return special.log_gamma_pdf(scale / x, shape) + log(scale) - 2 * log(x)
 
-    def _tail(self, x: Expr, lower: bool) -> Expr:
-        tail = (special.gamma_sf if lower else special.gamma_cdf)(self.args[1] / x, self.args[0])
-        return where(less(0, x), tail, int(not lower))
+    def cdf(self, x: Expr) -> Expr:
+        return where(less(0, x), special.gamma_sf(self.args[1] / x, self.args[0]), 0)
+
+    def sf(self, x: Expr) -> Expr:
+        return where(less(0, x), special.gamma_cdf(self.args[1] / x, self.args[0]), 1)
 
     def quantile(self, q: Expr) -> Expr:
-        return where(less(q, 1), self.args[1] / special.gamma_upper_quantile(q, self.args[0]), INF)
+        return self.args[1] / special.gamma_upper_quantile(q, self.args[0])
 
     def mean(self) -> Expr:
         shape, scale = self.args
         return where(less(1, shape), scale / (shape - 1), INF)
 
-    def _central_moments(self) -> Sequence[Operand]:
+    def variance(self) -> Expr:
         shape, scale = self.args
-        mean = scale / (shape - 1)
-        variance = mean**2 / (shape - 2)
-        fourth = 3 * (shape + 5) * variance * mean**2 / ((shape - 3) * (shape - 4))
-        return below_index(shape, [variance, 4 * variance * mean / (shape - 3), fourth])
+        return where(less(2, shape), (scale / (shape - 1)) ** 2 / (shape - 2), INF)
 
-    def _size_biased(self) -> Law | None:
+    def size_biased(self) -> Law | None:
         shape, scale = self.args
         return InverseGamma(shape - 1, scale) if (shape - 1).bounds.positive else None
 
-    def landmarks(self) -> Sequence[Expr]:
-        return [self.args[1] / (self.args[0] + 1)]
-
-    def information(self) -> Information:
-        return _gamma_information(*self.args)
+    def information(self) -> Matrix:
+        return Gamma(*self.args).information()
 
 
-class LogNormal(Law):
-    """Its log is `Normal(mu, sigma)`."""
+class LogNormal(Positive):
+    spellings = (spelled(Argument("mu", REAL), Argument("sigma", POSITIVE)),)
 
-    arguments = (Argument("mu", NUMBER), Argument("sigma", ABOVE_ZERO))
-    support = POSITIVES
+    @property
+    def support(self) -> Support:
+        return Support(Kind.REAL, ZERO, INF, low_open=True)
 
     def log_density(self, x: Expr) -> Expr:
         return Normal(*self.args).log_density(log(x)) - log(x)
 
-    def _tail(self, x: Expr, lower: bool) -> Expr | None:
-        return Normal(*self.args).tail(log(maximum(x, 0)), lower)
+    def cdf(self, x: Expr) -> Expr:
+        return where(less(0, x), Normal(*self.args).cdf(log(x)), 0)
+
+    def sf(self, x: Expr) -> Expr:
+        return where(less(0, x), Normal(*self.args).sf(log(x)), 1)
 
     def quantile(self, q: Expr) -> Expr:
         return exp(Normal(*self.args).quantile(q))
@@ -172,77 +149,76 @@ class LogNormal(Law):
     def mean(self) -> Expr:
         return exp(self.args[0] + self.args[1] ** 2 / 2)
 
-    def _central_moments(self) -> Sequence[Operand]:
-        mean, w = self.mean(), expm1(self.args[1] ** 2)
-        kurtosis = 3 + w * (16 + w * (15 + w * (6 + w)))
-        return mean**2 * w, mean**3 * w**2 * (w + 3), mean**4 * w**2 * kurtosis
+    def variance(self) -> Expr:
+        return self.mean() ** 2 * expm1(self.args[1] ** 2)
 
-    def _size_biased(self) -> Law:
+    def size_biased(self) -> Law:
         return LogNormal(self.args[0] + self.args[1] ** 2, self.args[1])
 
-    def landmarks(self) -> Sequence[Expr]:
-        return [exp(self.args[0])]
-
-    def information(self) -> Information:
+    def information(self) -> Matrix:
         return Normal(*self.args).information()
 
 
-class Weibull(Law):
-    """The chance to exceed x is exp(-(x / scale)^shape)."""
+class Weibull(Positive):
+    spellings = (spelled(_SHAPE, _SCALE),)
 
-    arguments = (_SHAPE, _SCALE)
-    support = HALF_LINE
-
-    def _hazard(self, x: Expr) -> Expr:
+    def hazard(self, x: Expr) -> Expr:
+        """The cumulative one."""
         return power(maximum(x, 0) / self.args[1], self.args[0])
 
     def log_density(self, x: Expr) -> Expr:
         shape, scale = self.args
-        return log(shape) - shape * log(scale) + xlogy(shape - 1, x) - power(x / scale, shape)
+        return log(shape) + xlogy(shape - 1, x) - shape * log(scale) - self.hazard(x)
 
-    def _tail(self, x: Expr, lower: bool) -> Expr | None:
-        return Exponential(1).tail(self._hazard(x), lower)
+    def cdf(self, x: Expr) -> Expr:
+        return special.gamma_cdf(self.hazard(x), 1)
+
+    def sf(self, x: Expr) -> Expr:
+        return exp(-self.hazard(x))
 
     def quantile(self, q: Expr) -> Expr:
         return self.args[1] * power(-log1p(-q), 1 / self.args[0])
 
     def mean(self) -> Expr:
-        return self.args[1] * exp(lgamma(1 + 1 / self.args[0]))
+        return self.args[1] * exp(special.lgamma(1 + 1 / self.args[0]))
 
-    def _central_moments(self) -> Sequence[Operand]:
-        mean, step = self.mean(), 1 / self.args[0]
-        g2, g3, g4 = (expm1(lgamma(1 + k * step) - k * lgamma(1 + step)) for k in (2, 3, 4))
-        return mean**2 * g2, mean**3 * (g3 - 3 * g2), mean**4 * (g4 - 4 * g3 + 6 * g2)
+    def variance(self) -> Expr:
+        step = 1 / self.args[0]
+        return self.mean() ** 2 * expm1(special.lgamma(1 + 2 * step) - 2 * special.lgamma(1 + step))
 
     def partial_mean(self, low: Expr, high: Expr) -> Expr | None:
-        ends = [_from_zero(x, self._hazard(x)) for x in (low, high)]
-        return if_known(self.mean().__mul__, Gamma(1 + 1 / self.args[0], 1).chance(*ends))
+        ends = [x if x is INF else self.hazard(x) for x in (low, high)]
+        chance = Gamma(1 + 1 / self.args[0], 1).chance(*ends)
+        return chance and self.mean() * chance
 
-    def landmarks(self) -> Sequence[Expr]:
-        return [self.args[1]]
-
-    def information(self) -> Information:
+    def information(self) -> Matrix:
         shape, scale = self.args
-        shared = -digamma(2) / scale
-        return [[(digamma(2) ** 2 + PI**2 / 6) / shape**2, shared], [shared, (shape / scale) ** 2]]
+        lead = 1 + special.digamma(1)
+        return [
+            [(PI**2 / 6 + lead**2) / shape**2, -lead / scale],
+            [-lead / scale, (shape / scale) ** 2],
+        ]
 
 
-class Pareto(Law):
-    """Starts at `scale`. The chance to exceed x is (scale / x)^shape."""
+class Pareto(Positive):
+    spellings = (spelled(_SHAPE._replace(named=True), _NAMED_SCALE),)
 
-    arguments = (_SHAPE._replace(named=True), _NAMED_SCALE)
+    def hazard(self, x: Expr) -> Expr:
+        return self.args[0] * log(maximum(x / self.args[1], 1))
 
     @property
     def support(self) -> Support:
-        return Support.between(self.args[1], INF)
+        return Support(Kind.REAL, self.args[1], INF)
 
     def log_density(self, x: Expr) -> Expr:
         shape, scale = self.args
         return log(shape) + shape * log(scale) - (shape + 1) * log(x)
 
-    def _tail(self, x: Expr, lower: bool) -> Expr | None:
-        shape, scale = self.args
-        return Exponential(shape).tail(log1p(maximum(x - scale, 0) / scale), lower)
+    def cdf(self, x: Expr) -> Expr:
+        return special.gamma_cdf(self.hazard(x), 1)
+
+    def sf(self, x: Expr) -> Expr:
+        return exp(-self.hazard(x))
 
     def quantile(self, q: Expr) -> Expr:
         return self.args[1] * exp(-log1p(-q) / self.args[0])
@@ -251,92 +227,111 @@ class Pareto(Law):
         shape, scale = self.args
         return where(less(1, shape), shape * scale / (shape - 1), INF)
 
-    def _central_moments(self) -> Sequence[Operand]:
+    def variance(self) -> Expr:
         shape, scale = self.args
-        unit = scale / (shape - 1)
-        variance = shape * unit**2 / (shape - 2)
-        third = 2 * variance * unit * (shape + 1) / (shape - 3)
-        fourth = 3 * variance * unit**2 * (3 * shape**2 + shape + 2) / ((shape - 3) * (shape - 4))
-        return below_index(shape, [variance, third, fourth])
+        return where(less(2, shape), shape * (scale / (shape - 1)) ** 2 / (shape - 2), INF)
 
-    def _size_biased(self) -> Law | None:
+    def size_biased(self) -> Law | None:
         shape, scale = self.args
         return Pareto(shape - 1, scale) if (shape - 1).bounds.positive else None
 
-    def information(self) -> Information:
+    def information(self) -> Matrix:
         return diagonal(self.args[0] ** -2, None)
 
 
-class HalfNormal(Law):
-    """The absolute value of `Normal(0, scale)`."""
-
-    arguments = (_SCALE,)
-    support = HALF_LINE
-
-    def _half_square(self, x: Expr) -> Expr:
-        return (maximum(x, 0) / self.args[0]) ** 2 / 2
+class HalfNormal(Positive):
+    spellings = (spelled(_SCALE),)
 
     def log_density(self, x: Expr) -> Expr:
         return Normal(0, *self.args).log_density(x) + log(2)
 
-    def _tail(self, x: Expr, lower: bool) -> Expr:
-        z = maximum(x, 0) / self.args[0]
-        if not lower:
-            return 2 * special.normal_cdf(-z)
-        return where(less(z, 1e-9), z * sqrt(2 / PI), special.gamma_cdf(z**2 / 2, HALF))
+    def cdf(self, x: Expr) -> Expr:
+        return special.gamma_cdf((maximum(x, 0) / self.args[0]) ** 2 / 2, HALF)
+
+    def sf(self, x: Expr) -> Expr:
+        return 2 * Normal(0, *self.args).sf(maximum(x, 0))
 
     def quantile(self, q: Expr) -> Expr:
-        z = where(less(q, 1e-9), q * sqrt(PI / 2), sqrt(2 * special.gamma_quantile(q, HALF)))
-        return self.args[0] * z
+        return self.args[0] * sqrt(2 * special.gamma_quantile(q, HALF))
 
     def mean(self) -> Expr:
         return self.args[0] * sqrt(2 / PI)
 
-    def _central_moments(self) -> Sequence[Operand]:
-        square, mean = self.args[0] ** 2, self.mean()
-        fourth = square**2 * (3 - 4 / PI - 12 / PI**2)
-        return square * (1 - 2 / PI), mean * square * (4 / PI - 1), fourth
+    def variance(self) -> Expr:
+        return self.args[0] ** 2 * (1 - 2 / PI)
 
-    def partial_mean(self, low: Expr, high: Expr) -> Expr | None:
-        ends = [_from_zero(x, self._half_square(x)) for x in (low, high)]
-        return if_known(self.mean().__mul__, Exponential(1).chance(*ends))
-
-    def log_mgf(self, t: Expr) -> Expr:
-        s = self.args[0] * t
-        return s**2 / 2 + log(2) + special.log_normal_cdf(s)
-
-    def landmarks(self) -> Sequence[Expr]:
-        return self.args
-
-    def information(self) -> Information:
-        return diagonal(2 * self.args[0] ** -2)
+    def information(self) -> Matrix:
+        return diagonal(2 / self.args[0] ** 2)
 
 
-class HalfCauchy(Law):
-    """The absolute value of `Cauchy(0, scale)`. Its mean is infinite."""
-
-    arguments = (_SCALE,)
-    support = HALF_LINE
+class HalfCauchy(Positive):
+    spellings = (spelled(_SCALE),)
 
     def log_density(self, x: Expr) -> Expr:
-        return Cauchy(0, *self.args).log_density(x) + log(2)
+        return log(2 / PI) - log(self.args[0]) - log1p((x / self.args[0]) ** 2)
 
-    def _tail(self, x: Expr, lower: bool) -> Expr:
-        scale = self.args[0]
-        return where(less(0, x), 2 * atan(x / scale if lower else scale / x) / PI, int(not lower))
+    def cdf(self, x: Expr) -> Expr:
+        return special.beta_prime_cdf((maximum(x, 0) / self.args[0]) ** 2, HALF, HALF)
+
+    def sf(self, x: Expr) -> Expr:
+        return 2 * special.student_cdf(-maximum(x, 0) / self.args[0], 1)
 
     def quantile(self, q: Expr) -> Expr:
-        near, far = tan(PI * q / 2), 1 / tan(PI * (1 - q) / 2)
-        return self.args[0] * cases((at_most(q, HALF), near), (less(q, 1), far), otherwise=INF)
+        low_half = -1 / special.student_quantile(q / 2, 1)
+        return self.args[0] * where(
+            less(q, HALF), low_half, -special.student_quantile((1 - q) / 2, 1)
+        )
 
     def mean(self) -> Expr:
         return INF
 
-    def _central_moments(self) -> Sequence[Operand]:
-        return INF, INF, INF
+    def variance(self) -> Expr:
+        return INF
+
+    def information(self) -> Matrix:
+        return diagonal(1 / (2 * self.args[0] ** 2))
 
     def landmarks(self) -> Sequence[Expr]:
         return self.args
 
-    def information(self) -> Information:
-        return diagonal(self.args[0] ** -2 / 2)
+
+class Beta(Positive):
+    spellings = (spelled(Argument("a", POSITIVE), Argument("b", POSITIVE)),)
+
+    @property
+    def support(self) -> Support:
+        return Support(Kind.REAL, ZERO, ONE)
+
+    def log_density(self, x: Expr) -> Expr:
+        return special.log_beta_pdf(x, *self.args)
+
+    def cdf(self, x: Expr) -> Expr:
+        return special.beta_cdf(x, *self.args)
+
+    def sf(self, x: Expr) -> Expr:
+        return special.beta_sf(x, *self.args)
+
+    def quantile(self, q: Expr) -> Expr:
+        return special.beta_quantile(q, *self.args)
+
+    def mean(self) -> Expr:
+        return self.args[0] / add(*self.args)
+
+    def central_moment(self, order: int) -> Expr:
+        (a, b), n = self.args, add(*self.args)
+        spread = a * b / (n**2 * (n + 1))
+        if order == 3:
+            return spread * 2 * (b - a) / (n * (n + 2))
+        return (
+            spread
+            if order == 2
+            else spread * 3 * (a * b * (n - 6) + 2 * n**2) / (n**2 * (n + 2) * (n + 3))
+        )
+
+    def size_biased(self) -> Law:
+        return Beta(self.args[0] + 1, self.args[1])
+
+    def information(self) -> Matrix:
+        a, b = map(special.trigamma, self.args)
+        shared = special.trigamma(add(*self.args))
+        return [[a - shared, -shared], [-shared, b - shared]]
