@@ -214,6 +214,9 @@ def test_lgamma_and_its_kin(backend):
     check(backend, "lbeta", table(log_beta, itertools.product(SHAPES, SHAPES)), 1e-12, floor=1)
     pairs = [(n, k) for n in (5.0, 300.0, 1e9, 1e15) for k in (1.0, 3.0, n // 2, n - 1)]
     check(backend, "lchoose", table(log_choose, pairs), 1e-13)
+    rises = [(x, h) for x in SHAPES for h in (1e-9, 0.5, 40.0, 1e9, -x / 4)]
+    rising = table(lambda x, h: mp.loggamma(x + h) - mp.loggamma(x), rises)
+    check(backend, "log_rising", rising, 1e-13, floor=1)
 
 
 def test_densities(backend):
