@@ -18,3 +18,8 @@ MAX_TABLE_ROWS = 100_000
 MAX_LISTED_ACTIONS = 10_000  # that `risks` lists
 MAX_UNROLLED_LATENTS = 500  # elements of an array that is averaged over one by one
 MAX_JOINT_STATES = 2_000_000  # combinations of finite variables that are summed over together
+
+MAX_ARRAY_SIZE = 1_000_000  # elements
+MAX_CASES = 1_000  # of one `match`, table or chain of `else if`
+MAX_DEPTH = 120  # of an expression with its `let`s written out
+MAX_EXPONENT = 1e8

@@ -20,6 +20,11 @@ loss = Op("loss")
 risk = Op("risk")
 regret = Op("regret")
 
+# `pdf`, `cdf` and `quantile` of a distribution: (the distribution's node, x or q).
+density_at = Op("pdf", bounds=lambda *_: Interval(0))
+cdf_at = Op("cdf", bounds=lambda *_: UNIT)
+quantile_at = Op("quantile")
+
 # `advanced(Label(name), *arguments)`: `max_risk`, `evsi`, `is_minimax` and their kin.
 advanced = Op("advanced")
 

@@ -17,18 +17,21 @@ class Problem:
         self.model, self.overrides = model, dict(overrides or {})
         self._meaning: dict[Symbol, Expr] = {}
         self._resolved: dict[str, Variable] = {}
-        for name, constant in model.constants.items():
-            value = self.overrides.get(name) or substitute(constant.value, self._meaning)
-            self._meaning[constant.symbol] = value
+        for name in model.constants:
+            self.constant(name)
 
     def constant(self, name: str) -> Expr:
-        return self._meaning[self.model.constants[name].symbol]
+        declared = self.model.constants[name]
+        if declared.symbol not in self._meaning:
+            self._meaning[declared.symbol] = self.overrides.get(name) or self.fix(declared.value)
+        return self._meaning[declared.symbol]
 
     def fix(self, expr: Expr) -> Expr:
         """A model's expression over the constants' values and the variables' bounded symbols."""
-        for symbol in expr.free:
-            declared = self.model.variables.get(symbol.name)
-            if declared and declared.symbol is symbol:
+        for symbol in expr.free - self._meaning.keys():
+            if symbol.name in self.model.constants:
+                self.constant(symbol.name)
+            elif (declared := self.model.variables.get(symbol.name)) and declared.symbol is symbol:
                 self.variable(symbol.name)
         return substitute(expr, {s: self._meaning[s] for s in expr.free if s in self._meaning})
 
@@ -97,7 +100,7 @@ class Problem:
             return elementwise(of, law) if shared.free - law.free else shared
 
         step = ONE if support.kind is Kind.INTEGER else None
-        total = getattr(law_of(sample), "total", None)
+        total = law_of(sample).total
         return Domain(end(-1), end(1), support.low_open, support.high_open, step, total=total)
 
     def _is_known(self, symbol: Symbol) -> bool:

@@ -14,6 +14,7 @@ from dslc.diagnostics import Source, Span
 from dslc.ir.interval import ANYTHING
 from dslc.ir.nodes import Expr, Kind, Symbol
 from dslc.model.domain import Domain
+from dslc.model.obligations import Scope
 
 
 def plain_symbol(name: str, shape: tuple[Expr, ...] = (), labels: tuple[str, ...] = ()) -> Symbol:
@@ -95,3 +96,5 @@ class Model(NamedTuple):
     queries: tuple[Query, ...]
     assertions: tuple[Assertion, ...]
     lets: Mapping[str, Expr] = {}  # only to say answers in the spec's own words
+    settings: Mapping[str, Expr] = {}  # inputs that were set from outside, for every query
+    checks: tuple[Scope, ...] = ()  # one for each statement
