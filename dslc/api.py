@@ -5,6 +5,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import os
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
@@ -50,7 +51,12 @@ def _load(source: Source, folder: Path, overrides: Mapping[str, object]) -> Spec
     from dslc.bridge.literals import literal
 
     trees = {name: literal(name, value) for name, value in overrides.items()}
-    return Spec(Pipeline.start(source, folder, trees))
+    pipeline = Pipeline.start(source, folder, trees)
+    for mistake in pipeline.diagnostics if "tolerance" in trees else ():
+        if mistake.code == "cannot-bind" and mistake.span == trees["tolerance"].span:
+            help = "keywords set constants; for the solver's tolerance, call `.with_tolerance(...)`"
+            raise SpecError([dataclasses.replace(mistake, help=help)])
+    return Spec(pipeline)
 
 
 class Spec:
@@ -183,6 +189,9 @@ class Pipeline:
             raise ValueError(f"the target must be one of {', '.join(TARGETS)}, not {target!r}")
         results = self.solver.assertions()
         _raise_errors([*results.diagnostics, *failures(results.assertions)])
+        if not self._program.functions and self._program.risks is None:
+            message, help = "this spec has nothing to compile", "add a `rule` or an `export`"
+            raise self._refusal(SolveError("nothing-to-compile", message, help))
         return self.emit(target)
 
     def program(self) -> Program:
@@ -195,11 +204,15 @@ class Pipeline:
         try:
             return emit(self._program, cast("Target", target))
         except SolveError as error:
-            raise SpecError([error.at(Span(self.model.source, 0, 0))]) from None
+            raise self._refusal(error) from None
 
     @cached_property
     def _program(self) -> Program:
         return self.solver.program()
+
+    def _refusal(self, error: SolveError) -> SpecError:
+        """An error about the spec as a whole."""
+        return SpecError([error.at(Span(Source(self.model.source.name, ""), 0, 0))])
 
     def _with_diagnostics(self, results: Results, more: Iterable[Diagnostic] = ()) -> Results:
         everything = [*self.diagnostics, *results.diagnostics, *more]

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from dslc.model.program import Program
 
 _SCALARS = frozenset({int, float, bool, str, type(None)})
+_SEQUENCES = (list, tuple, range)
 
 
 class CompiledSpec:
@@ -85,7 +86,7 @@ class CompiledFunction:
 
 def _rank(value: Any) -> int:
     rank = 0
-    while isinstance(value, list | tuple | range):
+    while isinstance(value, _SEQUENCES):
         rank += 1
         value = value[0] if value else None
     return rank if type(value) in _SCALARS else rank + len(getattr(value, "shape", ()))
@@ -93,7 +94,7 @@ def _rank(value: Any) -> int:
 
 def _plain(value: Any) -> Any:
     """NumPy's integers overflow, and a pandas Series is indexed by label: use Python's own."""
-    if isinstance(value, list | tuple):
+    if isinstance(value, _SEQUENCES):
         return value if _SCALARS.issuperset(map(type, value)) else list(map(_plain, value))
     if hasattr(value, "__array__"):
         import numpy as np

@@ -10,12 +10,6 @@ from dslc.diagnostics import display_width
 from dslc.query.results import Answer, AssertionResult, Results, RuleReport
 
 _WIDEST_ALIGNED = 32  # a longer cell overhangs, and leaves the other rows compact
-_READINGS = {
-    "posterior": "on the posterior",
-    "likelihood ratio": "on the likelihood ratio",
-    "data": "on the data",
-    "estimate": "which is",
-}
 
 
 def run(results: Results, tolerance: float) -> str:
@@ -32,7 +26,10 @@ def _definition(keyword: str, report: RuleReport, tolerance: float) -> list[str]
     how = dict.fromkeys(word for word in (report.criterion, report.method) if word != keyword)
     rows = [["posterior", line] for line in report.posterior]
     rows += [[f"risk of {action}", risk] for action, risk in report.risks.items()]
-    rows += [[_READINGS.get(kind, kind), text] for kind, text in report.readings.items()]
+    rows += [
+        [kind if kind == "estimate" else f"on the {kind}", text]
+        for kind, text in report.readings.items()
+    ]
     for name, figure in report.figures.items():
         value = _value(figure.value, figure.error, tolerance)
         rows.append([name, f"{value}  ({_provenance(figure)})"])
