@@ -22,4 +22,5 @@ MAX_JOINT_STATES = 2_000_000  # combinations of finite variables that are summed
 MAX_ARRAY_SIZE = 1_000_000  # elements
 MAX_CASES = 1_000  # of one `match`, table or chain of `else if`
 MAX_DEPTH = 120  # of an expression with its `let`s written out
-MAX_EXPONENT = 1e8
+MAX_EXPONENT = 1e15
+MAX_CHECK_ERRORS = 100

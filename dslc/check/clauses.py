@@ -66,7 +66,9 @@ def _given(cx: Context, node: ast.Given, read_body: Callable[[], Value]) -> Valu
 
     (value, inner), items = both_of(body, lambda: gather(partial(_item, cx), node.items))
     _bound_once(cx, node)
-    bindings: _Bindings = [pair for item in items for pair in item.bindings]
+    # A size that is written overrules one that an array implies, so that a conflict shows.
+    bindings: _Bindings = [pair for item in items for pair in item.bindings[:-1]]
+    bindings += [pair for item in items for pair in item.bindings[-1:]]
     checks = [check for item in items for check in item.checks]
     for item in items:
         if item.event:  # it may pin down what it mentions, as `x[1] == 0` does

@@ -104,10 +104,15 @@ class Context:
         self.settings: dict[str, Expr] = {}
         self.observed = {s.name.id for s in names.statements if isinstance(s, ast.Observe)}
         self.loss: Expr | None = None
-        self.checks: dict[ast.Statement, Scope] = {}
-        self.lets: dict[str, Expr] = {}
-        self.queries: dict[ast.Statement, Query] = {}
-        self.assertions: dict[ast.Statement, Assertion] = {}
+        self.queries: dict[str, Query] = {}
+        self.assertions: list[Assertion] = []
+        self.checks: dict[tuple[str, str], Scope] = {}
+        self.rule_effects: dict[str, Effects] = {}  # of those written by hand
+        # By the prior's name, or "", and the variable.
+        self.law_spans: dict[tuple[str, str], Span] = {}
+        self.failed_laws: set[tuple[str, str]] = set()
+        self.has_stray_prior = False  # of a misspelt name, so any parameter may be meant
+        self.unknown: set[str] = set()  # already reported in this statement
         self.failed: set[ast.Statement] = set()
         # The declarations so far, for their values and bounds.
         self.known = Problem(Model(source, self.constants, self.variables, {}, None, {}, (), ()))
@@ -132,6 +137,11 @@ class Context:
     ) -> None:
         obligation = Obligation(code, span, tuple(operands), test, message, fix, related)
         self.effects.checks.append(obligation)
+
+    def defer(self, key: tuple[str, str], checks: Sequence[Check]) -> None:
+        """Keeps checks until the whole model is known."""
+        if checks:
+            self.checks[key] = Scope(tuple(checks))
 
     @contextmanager
     def apart(self) -> Iterator[Effects]:

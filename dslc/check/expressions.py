@@ -1,8 +1,9 @@
-"""Gives each kind of expression to the module that checks it, and looks up names."""
+"""From an expression's syntax to its value: literals, names, and who reads every other form."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from dslc.check import arithmetic, choices, habits, laws, shapes
@@ -11,65 +12,57 @@ from dslc.check.clauses import qualified
 from dslc.check.columns import file_column
 from dslc.check.context import Context, Poisoned, Use
 from dslc.check.functions import FUNCTIONS, Handler
-from dslc.check.names import noun
+from dslc.check.names import CRITERIA, noun
 from dslc.check.values import Sort, Value
 from dslc.check.wording import did_you_mean, nearest
 from dslc.ir.functions import PI
 from dslc.ir.nodes import INF, Const, Label
 from dslc.syntax import ast
 
-CRITERIA = ("bayes", "minimax", "minimax_regret", "neyman_pearson", "equivariant", "sequential")
-_CALLS: dict[str, Handler] = {**FUNCTIONS, **AVERAGES, **laws.HANDLERS, "csv": file_column}
+CALLS: dict[str, Handler] = {
+    **FUNCTIONS,
+    **AVERAGES,
+    **laws.LAWS,
+    **laws.EVALUATIONS,
+    "csv": file_column,
+}
 _BUILT_IN = {"pi": PI, "inf": INF}
 
 
 def elaborate(cx: Context, node: ast.Expr) -> Value:
-    return _BY_KIND[type(node)](cx, node)
-
-
-def _number(cx: Context, node: ast.Number) -> Value:
-    return arithmetic.defined(cx, Value(Const(node.value)), node.span)
-
-
-def _text(cx: Context, node: ast.String) -> Value:
-    fix = (
-        f"write a label without quotes: `{node.value}`"
-        if node.value.isidentifier()
-        else "remove it"
-    )
-    raise cx.error("type-mismatch", "text in quotes is not a value", node.span, fix)
+    return _READERS[type(node)](cx, node)
 
 
 def _name(cx: Context, node: ast.Name) -> Value:
-    name = node.id
+    name, names = node.id, cx.names
     if name in cx.locals:
         if (local := cx.locals[name]) is None:
             raise Poisoned
         cx.used.add(local.expr)
         return local
-    if name in cx.names.spoiled:
+    if name in names.spoiled:
         raise Poisoned
-    if name in cx.names.labels:
+    if name in names.labels:
         return Value(Label(name), Sort.LABEL, (name,))
-    if name in cx.names.declared:
+    if name in names.declared:
         return _declared(cx, node)
+    if names.may_be_declared(name):
+        raise Poisoned
     if name in _BUILT_IN:
         return Value(_BUILT_IN[name])
-    if name in laws.WITHOUT_ARGUMENTS:
+    if name in laws.BARE_LAWS:
         return _call(cx, ast.Call(node.span, node, (), ()))
-    if cx.names.may_be_declared(name):
-        raise Poisoned
-    raise cx.error("unknown-name", f"`{name}` is not declared", node.span, _name_fix(cx, name))
+    raise unknown_name(cx, node)
 
 
 def _declared(cx: Context, node: ast.Name) -> Value:
     name = node.id
     cx.used.add(name)
+    if isinstance(cx.names.declared[name], ast.Type):
+        fix = f"use one of its labels, or go through them with `for v in {name}`"
+        raise cx.error("type-mismatch", f"`{name}` is a type, not a value", node.span, fix)
     if name not in cx.meanings:
         raise Poisoned
-    if isinstance(cx.names.declared[name], ast.Type):
-        fix = f"a type is a set or a size: `for v in {name}`, `x[{name}]`"
-        raise cx.error("type-mismatch", f"`{name}` is a type, not a value", node.span, fix)
     value, effects = cx.meanings[name]
     if effects:
         cx.absorb(effects, through=node.span)
@@ -78,66 +71,76 @@ def _declared(cx: Context, node: ast.Name) -> Value:
     return value
 
 
-def _name_fix(cx: Context, name: str) -> str:
+def unknown_name(cx: Context, node: ast.Name, otherwise: str = "") -> Poisoned:
+    name, names = node.id, cx.names
+    if name in cx.unknown:
+        return Poisoned()
+    cx.unknown.add(name)
     if name in CRITERIA:
-        return f"`{name}` is a whole rule: `rule r = {name}`"
-    if name in cx.names.priors:
-        return f"to average under that prior, write `given prior = {name}`"
+        return _misplaced_criterion(cx, node)
     if name in habits.VALUES:
-        return habits.VALUES[name]
-    otherwise = (
-        f"call it with its arguments: `{name}(...)`"
-        if name in _CALLS
-        else f"declare it, as in `const {name} = 1`"
-    )
-    return did_you_mean(name, [*cx.locals, *cx.names.declared, *cx.names.labels], otherwise)
+        fix = habits.VALUES[name]
+    elif name in names.priors:
+        fix = f"it names a prior: write `given prior = {name}`, or `bayes(prior = {name})`"
+    elif match := nearest(name, [*cx.locals, *names.declared, *names.labels, *laws.BARE_LAWS]):
+        fix = f"did you mean `{match}`?"
+    elif name in CALLS:
+        fix = f"it is a function, so it needs arguments: `{name}(...)`"
+    else:
+        otherwise = (
+            otherwise
+            or f"declare it, as in `const {name} = ...`; a label is declared in a set after `in`"
+        )
+        fix = did_you_mean(name, CRITERIA, otherwise)
+    return cx.error("unknown-name", f"nothing is named `{name}`", node.span, fix)
+
+
+def _misplaced_criterion(cx: Context, node: ast.Name) -> Poisoned:
+    message = f"`{node.id}` can only be the whole of a rule"
+    fix = f"declare `rule r = {node.id}`, and write `r` here"
+    return cx.error("misplaced-criterion", message, node.span, fix)
 
 
 def _call(cx: Context, node: ast.Call) -> Value:
     name = node.function.id
-    if name in _CALLS:
-        return _CALLS[name](cx, node)
-    if declaration := cx.names.declared.get(name):
-        cx.used.add(name)
-        message = f"`{name}` is {noun(declaration)}, not a function"
-        fix = f"index with `{name}[i]`, multiply with `{name} * (...)`, or set a value with `given`"
-        cx.error("unknown-function", message, node.function.span, fix)
-    elif name in CRITERIA:
-        cx.error(
-            "unknown-function",
-            f"`{name}` cannot be part of an expression",
-            node.span,
-            _name_fix(cx, name),
-        )
-        raise Poisoned
-    else:
-        cx.error(
-            "unknown-function",
-            f"there is no function `{name}`",
-            node.function.span,
-            _function_fix(cx, name),
-        )
-    for part in ast.walk(node):  # what it mentions is not unused
-        if isinstance(part, ast.Name):
-            cx.used.add(part.id)
-    raise Poisoned
+    if name in CALLS:
+        return CALLS[name](cx, node)
+    if name in CRITERIA:
+        raise _misplaced_criterion(cx, node.function)
+    fix = _function_fix(cx, name)
+    error = cx.error("unknown-function", f"there is no function `{name}`", node.function.span, fix)
+    for argument in (*node.arguments, *[keyword.value for keyword in node.keywords]):
+        if not isinstance(argument, ast.String | ast.Qualified):
+            with suppress(Poisoned):
+                cx.answer(argument)
+    raise error
 
 
 def _function_fix(cx: Context, name: str) -> str:
-    same = [known for known in _CALLS if known.casefold() == name.casefold().replace("_", "")]
-    if same:
-        return f"write `{same[0]}`: names are case-sensitive"
-    habit = habits.function_habit(name, cx.target is not None)
-    match = nearest(name, _CALLS)
-    return habit or (
-        f"did you mean `{match}`?" if match else "see the functions in the language reference"
+    wants_law = cx.target is not None
+    if declaration := cx.names.declared.get(name):
+        if isinstance(declaration, ast.Rule | ast.Export | ast.Let | ast.Query):
+            return f"`{name}` is {noun(declaration)}: to fix what it reads, write `{name} given x = ...`"
+        return f"`{name}` is {noun(declaration)}: index with `{name}[i]`, or multiply with `*`"
+    plain = name.casefold().replace("_", "")
+    if same := next((known for known in CALLS if known.casefold() == plain), None):
+        return f"write `{same}`: capitals matter"
+    otherwise = "see the reference for the functions and distributions"
+    return habits.function_habit(name, wants_law) or did_you_mean(
+        name, [*CALLS, *CRITERIA], otherwise
     )
 
 
-_BY_KIND: dict[type, Callable[[Context, Any], Value]] = {
-    ast.Number: _number,
+def _string(cx: Context, node: ast.String) -> Value:
+    fix = f"a label has no quotes: write `{node.value}`" if node.value.isidentifier() else ""
+    fix = fix or "text belongs only in `csv`, `Draws` and the message of an `assert`"
+    raise cx.error("type-mismatch", "text is not a value", node.span, fix)
+
+
+_READERS: dict[type, Callable[[Context, Any], Value]] = {
+    ast.Number: lambda _, node: Value(Const(node.value)),
     ast.Boolean: lambda _, node: Value(Const(int(node.value)), Sort.CONDITION),
-    ast.String: _text,
+    ast.String: _string,
     ast.Name: _name,
     ast.Negate: arithmetic.negate,
     ast.Not: arithmetic.inverted,
@@ -148,7 +151,7 @@ _BY_KIND: dict[type, Callable[[Context, Any], Value]] = {
     ast.If: choices.conditional,
     ast.Match: choices.match,
     ast.Masses: laws.masses,
-    ast.Table: lambda cx, node: (laws.table if cx.target else choices.table)(cx, node),
+    ast.Table: lambda cx, node: (laws.law_table if cx.target else choices.table)(cx, node),
     ast.Call: _call,
     ast.Index: shapes.index,
     ast.Array: shapes.array_literal,

@@ -1,327 +1,333 @@
-"""Distributions as they are written. What each takes comes from its declaration."""
+"""Distributions. Their signatures and ranges come from the families' own declarations."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from dslc import distributions as families
+from dslc import distributions
 from dslc.check.averages import require_level
 from dslc.check.choices import by_row
 from dslc.check.columns import file_column
 from dslc.check.context import Context, both_of, gather
 from dslc.check.functions import Handler
-from dslc.check.sets import listed
-from dslc.check.shapes import common_axes, common_type, mapped, rank_name, same_size
+from dslc.check.sets import Members, listed
+from dslc.check.shapes import common_type, mapped, rank_name, same_size
 from dslc.check.signatures import all_present, by_name, positional
 from dslc.check.values import Sort, Value
-from dslc.check.wording import quote
+from dslc.check.wording import listing, quote
 from dslc.diagnostics import Span
-from dslc.distributions.family import PROBABILITY, Argument, Family, Range, Spelling
-from dslc.distributions.vectors import SUM_SLACK
-from dslc.ir import arrays
-from dslc.ir.functions import absolute
-from dslc.ir.logic import at_most, less
-from dslc.ir.nodes import INF, NEG_INF, ONE, ZERO, Const, Expr, Label
+from dslc.distributions import FAMILIES
+from dslc.distributions.built import Unnormalized
+from dslc.distributions.family import ANY, PROBABILITY, REAL, Family, Range, Spelling
+from dslc.ir.arrays import array, element, elementwise, items_of, tabulate, total
+from dslc.ir.logic import less
+from dslc.ir.nodes import FALSE, INF, NEG_INF, Call, Const, Expr, Label
+from dslc.ir.traverse import walk
 from dslc.model import operators
+from dslc.model.obligations import Membership
+from dslc.model.spec import Role
 from dslc.syntax import ast
 
-WITHOUT_ARGUMENTS = ("Flat", "Jeffreys")
-PRIORS_ONLY = (*WITHOUT_ARGUMENTS, "Density", "Draws")
 
-
-def law(cx: Context, node: ast.Expr) -> Value:
-    value = cx.value(node)
+def as_law(cx: Context, value: Value, span: Span) -> Value:
     if value.sort is not Sort.LAW:
-        raise cx.mismatch(value, node.span, Sort.LAW.value)
+        raise cx.mismatch(value, span, Sort.LAW.value)
     return value
 
 
-def _usage(name: str, spelling: Spelling) -> str:
-    return f"`{name}({', '.join(a.name + ' = ...' * a.named for a in spelling.arguments)})`"
+def improper_family(law: Expr) -> str | None:
+    """The name of a family in `law` that only a prior can be."""
+    names = (node.op.name for node in walk(law) if isinstance(node, Call))
+    return next((n for n in names if issubclass(FAMILIES.get(n, Family), Unnormalized)), None)
 
 
-def _spelling(cx: Context, node: ast.Call, family: type[Family]) -> tuple[Spelling, list[ast.Expr]]:
-    name, keys = node.function.id, {keyword.name.id for keyword in node.keywords}
-    usage = " or ".join(_usage(name, spelling) for spelling in family.spellings)
-    spelling = max(family.spellings, key=lambda s: sum(a.name in keys for a in s.arguments))
-    free = [a.name for a in spelling.arguments if not a.named]
-    if len(free) < len(node.arguments) <= len(spelling.arguments) - len(keys):
-        message = f"tools disagree on the arguments of `{name}`, so they must be named"
-        raise cx.error("ambiguous-argument", message, node.span, f"write {usage}")
-    found = by_name(cx, node, free, [a.name for a in spelling.arguments if a.named], usage)
-    all_present(cx, node, found, [a.name for a in spelling.arguments], usage)
-    return spelling, [found[a.name] for a in spelling.arguments]
+def _proper(cx: Context, value: Value, span: Span, user: str) -> Value:
+    if name := improper_family(as_law(cx, value, span).expr):
+        message = f"`{user}` needs a proper distribution, but `{name}` need not integrate to 1"
+        raise cx.error("improper", message, span, "use a wide proper one, such as a `Uniform`")
+    return value
 
 
-def _require_range(cx: Context, value: Expr, span: Span, allowed: Range, what: str) -> None:
+def _of_numbers(cx: Context, node: ast.Expr, user: str) -> Value:
+    value = _proper(cx, cx.value(node), node.span, user)
+    if value.labels or value.vector:
+        message = f"`{user}` needs a distribution of single numbers"
+        raise cx.error("type-mismatch", message, node.span, "pass one such as `Normal(0, 1)`")
+    return value
+
+
+def _in_range(cx: Context, value: Value, span: Span, what: str, allowed: Range) -> None:
+    fix = "correct it, or narrow the sets of the names in it"
+    if allowed is PROBABILITY:
+        fix = "keep it in [0, 1]: narrow the sets of the names in it, or pass it through `logistic`"
     cx.require(
         "argument-range",
         span,
-        [value],
+        [value.expr],
         allowed.holds,
-        lambda x: (
-            f"{what} must be {allowed.words}, but {quote(span)} can be {x}"
-            if value.free
-            else f"{what} must be {allowed.words}, not {x}"
-        ),
-        "narrow the sets of the names in it, or transform it, as with `exp` or `logistic`",
+        lambda x: f"{what} must be {allowed.words}, but it is {x}",
+        fix,
     )
 
 
-def _argument(cx: Context, name: str, argument: Argument, node: ast.Expr) -> Value:
-    value = cx.datum(node) if name == "Point" else cx.number(node)
-    if argument.rank and len(value.shape) not in (argument.rank, argument.rank + 1):
-        wanted = rank_name((ONE,) * argument.rank)
-        message = f"`{argument.name}` of `{name}` must be {wanted}, but {quote(node.span)} is {rank_name(value.shape)}"
-        raise cx.error("shape-mismatch", message, node.span, "write an array as `[a, b]`")
-    if name != "Point":
-        _require_range(cx, value.expr, node.span, argument.range, f"`{argument.name}` of `{name}`")
-    return value
+def _usage(name: str, spellings: Sequence[Spelling]) -> str:
+    def written(spelling: Spelling) -> str:
+        parts = [a.name + " = ..." * a.named for a in spelling.arguments]
+        return f"{name}({', '.join(parts)})" if parts else name
+
+    return listing(map(written, spellings), "or")
 
 
-def _by_rows(function: Callable[..., Expr], ranks: Sequence[int], *operands: Expr) -> Expr:
-    """`elementwise`, where an operand of rank 1 or 2 is taken a vector or a matrix at a time."""
-    outer = [
-        operand for operand, rank in zip(operands, ranks, strict=True) if len(operand.shape) > rank
-    ]
-    if not outer:
-        return function(*operands)
-    return arrays.tabulate(
-        outer[0].shape[0],
-        lambda i: _by_rows(
-            function, ranks, *[arrays.element(o, i) if o in outer else o for o in operands]
-        ),
-    )
+def _spelling(cx: Context, node: ast.Call, family: type[Family]) -> tuple[Spelling, list[ast.Expr]]:
+    name, usage = node.function.id, _usage(node.function.id, family.spellings)
+    keys = {keyword.name.id for keyword in node.keywords}
+    spelling = max(family.spellings, key=lambda s: len(keys & {a.name for a in s.arguments}))
+    names = [argument.name for argument in spelling.arguments]
+    if len(node.arguments) <= len(names) and any(
+        argument.named for argument in spelling.arguments[: len(node.arguments)]
+    ):
+        message = f"tools disagree on the arguments of `{name}`, so they must be named"
+        raise cx.error("ambiguous-argument", message, node.span, f"write {usage}")
+    elsewhere = {a.name for s in family.spellings for a in s.arguments}.difference(names)
+    if mixed := sorted(keys & elsewhere):
+        message = f"`{name}` cannot take `{mixed[0]}` together with these arguments"
+        raise cx.error("arguments", message, node.span, f"write {usage}")
+    found = by_name(cx, node, names, (), usage)
+    all_present(cx, node, found, names, usage)
+    return spelling, [found[name] for name in names]
 
 
 def _family(cx: Context, node: ast.Call) -> Value:
     name = node.function.id
-    family = families.FAMILIES[name]
+    family = FAMILIES[name]
     spelling, nodes = _spelling(cx, node, family)
-    values = gather(
-        lambda pair: _argument(cx, name, *pair), zip(spelling.arguments, nodes, strict=True)
-    )
-    ranks, exprs = [a.rank for a in spelling.arguments], [value.expr for value in values]
-    axes = () if any(ranks) else common_axes(cx, values, [part.span for part in nodes])
-    lengths = [
-        (size, part)
-        for v, r, part in zip(values, ranks, nodes, strict=True)
-        if r
-        for size in v.shape[-r:]
-    ]
-    for size, part in lengths[1:]:
-        same_size(cx, size, lengths[0][0], part.span, quote(lengths[0][1].span))
+    ranks = [argument.rank for argument in spelling.arguments]
 
-    def built(*args: Expr) -> Expr:
-        return family.written(spelling, *args).node
+    def read(k: int) -> Value:
+        argument, span = spelling.arguments[k], nodes[k].span
+        if argument.range is ANY:
+            return cx.datum(nodes[k])
+        value, what = cx.number(nodes[k]), f"`{argument.name}` of `{name}`"
+        if argument.rank and len(value.shape) not in (argument.rank, 2):
+            wanted = "an array" if argument.rank == 1 else "a matrix"
+            message = f"{what} must be {wanted}, but it is {rank_name(value.shape)}"
+            fix = "write an array as `[a, b]`, and a matrix as a list of rows"
+            raise cx.error("shape-mismatch", message, span, fix)
+        _in_range(cx, value, span, what, argument.range)
+        return value
 
+    values = gather(read, range(len(nodes)))
+    whole = [(v, n.span) for v, n, rank in zip(values, nodes, ranks, strict=True) if rank]
+    for (value, span), rank in zip(whole, filter(None, ranks), strict=True):
+        for size in value.shape[-rank:]:
+            same_size(cx, size, whole[0][0].shape[-1], span, quote(whole[0][1]))
     with cx.located(node.span):
-        for relation in family.relations:
-            holds = _by_rows(lambda *args, r=relation: r.holds(*built(*args).args), ranks, *exprs)  # type: ignore[misc]
-            code = "not-normalized" if "sum to 1" in relation.words else "argument-range"
-            message = f"in `{name}`, {relation.words}"
-            cx.require(
-                code,
-                node.span,
-                [holds],
-                lambda x: x,
-                lambda _, m=message: m,
-                "correct the arguments",
-            )  # type: ignore[misc]
-    labels = values[0].labels if name == "Point" else ()
-    if family is families.Categorical:
-        labels = values[0].axis(len(values[0].shape) - 1) or (
-            cx.target.symbol.labels if cx.target else ()
+        law = _by_row(cx, lambda *xs: family.written(spelling, *xs).node, values, nodes, ranks)
+    for relation in family.relations:
+        _require_relation(cx, law.expr, node.span, relation.words, relation.holds)
+    if family is distributions.Categorical:
+        return _labelled(cx, law, values[0], nodes[0].span)
+    vector = whole[0][0].shape[-1] if issubclass(family, distributions.Vector) else None
+    return law._replace(vector=vector, labels=values[0].labels if values else ())
+
+
+def _by_row(
+    cx: Context,
+    make: Callable[..., Expr],
+    values: Sequence[Value],
+    nodes: Sequence[ast.Node],
+    ranks: Sequence[int],
+) -> Value:
+    """A law for each element. An argument that is taken whole may have a row for each."""
+
+    def stand_in(value: Value, rank: int) -> Value:
+        if not rank:
+            return value
+        positions = tabulate(value.shape[0], lambda i: i)
+        return Value(positions if len(value.shape) > rank else FALSE, axes=value.axes[:-rank])
+
+    def law(*xs: Expr) -> Expr:
+        return make(
+            *[
+                x if not rank else element(v.expr, x) if len(v.shape) > rank else v.expr
+                for x, v, rank in zip(xs, values, ranks, strict=True)
+            ]
         )
-        if labels:
-            same_size(cx, lengths[0][0], Const(len(labels)), nodes[0].span, "the set of labels")
-            keys = arrays.array(*map(Label, labels))
-            return Value(
-                _by_rows(lambda p: families.Masses(keys, p).node, ranks, *exprs), Sort.LAW, labels
-            )
-    vector = lengths[0][0] if issubclass(family, families.Vector) else None
-    return Value(_by_rows(built, ranks, *exprs), Sort.LAW, labels, axes, vector)
+
+    return mapped(cx, law, list(map(stand_in, values, ranks)), nodes, Sort.LAW)
 
 
-def _require_shares(cx: Context, shares: Expr, span: Span, what: str) -> None:
-    cx.require(
-        "not-normalized",
-        span,
-        [shares],
-        lambda total: at_most(absolute(total - 1), SUM_SLACK),
-        lambda total: f"these {what} add up to {total}, not 1",
-        "correct them, or write the last as 1 minus the others",
-    )
+def _require_relation(
+    cx: Context, law: Expr, span: Span, words: str, holds: Callable[..., Expr]
+) -> None:
+    def message(node: Expr) -> str:
+        if "sum to 1" not in words:
+            return f"{words}, but this is {node}"
+        shares = next(arg for arg in reversed(node.args) if arg.shape)
+        return f"{words}, but they sum to {total(shares)}"
+
+    is_sum = "sum to 1" in words
+    fix = "write the last as 1 minus the others, or thirds as `1/3`" if is_sum else "correct them"
+    code = "probability-sum" if is_sum else "argument-range"
+    cx.require(code, span, [law], lambda node: holds(*node.args), message, fix)
 
 
-def _masses(cx: Context, keys: Sequence[ast.Expr], cells: Sequence[ast.Expr], span: Span) -> Value:
-    members, values = both_of(
-        lambda: listed(cx, tuple(keys), span), lambda: gather(cx.number, cells)
-    )
-    for value, cell in zip(values, cells, strict=True):
-        _require_range(cx, value.expr, cell.span, PROBABILITY, "each entry")
-    total = mapped(cx, lambda *xs: arrays.total(arrays.array(*xs)), values, cells)
-    _require_shares(cx, total.expr, span, "probabilities")
-    support = arrays.array(*members.domain.values or ())
-    result = mapped(
-        cx, lambda *xs: families.Masses(support, arrays.array(*xs)).node, values, cells, Sort.LAW
-    )
-    return result._replace(labels=members.labels)
+def _labelled(cx: Context, law: Value, shares: Value, span: Span) -> Value:
+    """`Categorical` draws the labels of its variable, or else those that index its argument."""
+    own = shares.axis(len(shares.shape) - 1)
+    declared = cx.target.domain if cx.target else None
+    wanted = declared.labels if declared else own
+    if not wanted:
+        return law
+    labels = own or wanted
+    same_size(cx, shares.shape[-1], Const(len(labels)), span, "the set of labels")
+
+    def masses(node: Expr) -> Expr:
+        shares = [element(node.args[0], k) for k in range(1, len(labels) + 1)]
+        return distributions.Masses(array(*map(Label, labels)), array(*shares)).node
+
+    return law._replace(expr=elementwise(masses, law.expr), labels=labels)
+
+
+def _masses(cx: Context, keys: Members, shares: Sequence[ast.Expr], span: Span) -> Value:
+    def share(node: ast.Expr) -> Value:
+        value = cx.number(node)
+        _in_range(cx, value, node.span, "this", PROBABILITY)
+        return value
+
+    members = array(*keys.domain.values or ())
+    values = gather(share, shares)
+    law = mapped(cx, lambda *p: distributions.Masses(members, array(*p)).node, values, shares)
+    for relation in distributions.Masses.relations:
+        _require_relation(cx, law.expr, span, relation.words, relation.holds)
+    return law._replace(sort=Sort.LAW, labels=keys.labels)
 
 
 def masses(cx: Context, node: ast.Masses) -> Value:
-    return _masses(cx, [e.key for e in node.entries], [e.value for e in node.entries], node.span)
+    keys = listed(cx, tuple(entry.key for entry in node.entries), node.span)
+    return _masses(cx, keys, [entry.value for entry in node.entries], node.span)
 
 
-def table(cx: Context, node: ast.Table) -> Value:
-    """After `~`: the heads are the variable's values, and each row holds their probabilities."""
-    heads = [head for head in node.heads if not isinstance(head, ast.Else)]
+def law_table(cx: Context, node: ast.Table) -> Value:
+    heads = tuple(head for head in node.heads if not isinstance(head, ast.Else))
     if len(heads) < len(node.heads):
-        message = "in a table of probabilities, each column head is one value"
-        raise cx.error(
-            "type-mismatch", message, node.heads[-1].span, "write the value instead of `else`"
-        )
-    listed(cx, tuple(heads), node.span)
-    return by_row(cx, node, lambda row: _masses(cx, heads, row.cells, row.span))
-
-
-def _component(cx: Context, node: ast.Expr, within: str) -> Value:
-    """A distribution that another is built from."""
-    value = law(cx, node)
-    for part in ast.walk(node):
-        if (
-            isinstance(part, ast.Name)
-            and part.id in PRIORS_ONLY
-            and part.id not in cx.names.declared
-        ):
-            message = f"`{part.id}` is not a normalized distribution, so `{within}` cannot take it"
-            raise cx.error(
-                "improper-component", message, part.span, "use a proper distribution here"
-            )
-    if value.vector:
-        message = f"`{within}` takes distributions of single values"
-        raise cx.error("shape-mismatch", message, node.span, "build the array from single values")
-    return value
-
-
-def _listed_items(cx: Context, source: Expr) -> list[Expr]:
-    size = cx.known.fix(source.shape[0])
-    count = int(size.value) if isinstance(size, Const) else 0
-    return [arrays.element(source, k) for k in range(1, count + 1)]
+        message = "after `~`, each column head is a value, so `else` cannot be one"
+        raise cx.error("type-mismatch", message, node.heads[-1].span, "write the value itself")
+    keys = listed(cx, heads, node.span)
+    return by_row(cx, node, lambda row: _masses(cx, keys, row.cells, row.span))
 
 
 def _mixture(cx: Context, node: ast.Call) -> Value:
-    usage = "`Mixture([0.5, 0.5], [Normal(0, 1), Normal(3, 1)])`"
-    found = by_name(cx, node, ["weights", "components"], [], usage)
-    all_present(cx, node, found, ["weights", "components"], usage)
-    listing, span = found["components"], found["weights"].span
-    nodes = listing.items if isinstance(listing, ast.Array) else (listing,)
-    weights, parts = both_of(
-        lambda: cx.number(found["weights"]),
-        lambda: gather(lambda part: _component(cx, part, "Mixture"), nodes),
-    )
-    if not isinstance(listing, ast.Array) and parts[0].shape:
-        parts = [parts[0].holding(item) for item in _listed_items(cx, parts[0].expr)]
-        nodes = (listing,) * len(parts)
-    if len(weights.shape) != 1 or not parts:
-        raise cx.error(
-            "shape-mismatch",
-            "`Mixture` takes an array of weights and one of distributions",
-            node.span,
-            f"write {usage}",
-        )
-    same_size(cx, weights.shape[0], Const(len(parts)), span, "the list of components")
-    _require_range(cx, weights.expr, span, PROBABILITY, "each weight")
-    _require_shares(cx, arrays.total(weights.expr), span, "weights")
-    kind = common_type(cx, parts, [part.span for part in nodes])
-    result = mapped(
-        cx, lambda *xs: families.Mixture(weights.expr, *xs).node, parts, nodes, Sort.LAW
-    )
-    return result._replace(labels=kind.labels)
+    names, usage = ("weights", "components"), "`Mixture([w, 1 - w], [DIST, DIST])`"
+    found = by_name(cx, node, names, (), usage)
+    all_present(cx, node, found, names, usage)
+    first, second = (found[name] for name in names)
 
+    def components() -> list[Value]:
+        if isinstance(second, ast.Array) and second.items:
+            return gather(lambda x: _proper(cx, cx.value(x), x.span, "Mixture"), second.items)
+        value = _proper(cx, cx.value(second), second.span, "Mixture")
+        items = value.shape and items_of(value.expr)
+        if not items and value.shape and isinstance(size := cx.known.fix(value.shape[0]), Const):
+            items = [element(value.expr, k) for k in range(1, int(size.value) + 1)]
+            same_size(cx, value.shape[0], size, second.span, "the declared mixture")
+        if not items:
+            message = "the components of `Mixture` must be a list of fixed length"
+            raise cx.error("shape-mismatch", message, second.span, f"write {usage}")
+        return [value.holding(item) for item in items]
 
-def _of_numbers(cx: Context, node: ast.Expr, within: str) -> Value:
-    value = _component(cx, node, within)
-    if value.labels:
-        raise cx.error(
-            "type-mismatch",
-            f"`{within}` needs a distribution of numbers",
-            node.span,
-            "labels have no order",
-        )
-    return value
+    weights, laws = both_of(lambda: cx.number(first), components)
+    if not weights.shape:
+        message = "the weights of `Mixture` must be an array"
+        raise cx.error("shape-mismatch", message, first.span, f"write {usage}")
+    nodes = second.items if isinstance(second, ast.Array) else [second] * len(laws)
+    kind = common_type(cx, laws, [part.span for part in nodes])
+    same_size(cx, weights.shape[-1], Const(len(laws)), first.span, "the list of components")
+    _in_range(cx, weights, first.span, "a weight of `Mixture`", PROBABILITY)
+    make = distributions.Mixture.op
+    law = _by_row(cx, make, [weights, *laws], [first, *nodes], [1, *[0] * len(laws)])
+    for relation in distributions.Mixture.relations:
+        _require_relation(cx, law.expr, first.span, relation.words, relation.holds)
+    return kind.holding(law.expr, law.axes)
 
 
 def _shifted(cx: Context, node: ast.Call) -> Value:
-    found = by_name(cx, node, ["dist", "by"], [], "`Shifted(DIST, by)`")
-    all_present(cx, node, found, ["dist", "by"], "`Shifted(DIST, by)`")
-    values = both_of(
-        lambda: _of_numbers(cx, found["dist"], "Shifted"), lambda: cx.number(found["by"])
-    )
-    return mapped(cx, families.Shifted.op, values, [found["dist"], found["by"]], Sort.LAW)
+    names, usage = ("dist", "by"), "`Shifted(DIST, by)`"
+    found = by_name(cx, node, names, (), usage)
+    all_present(cx, node, found, names, usage)
+    nodes = [found[name] for name in names]
+    values = both_of(lambda: _of_numbers(cx, nodes[0], "Shifted"), lambda: cx.number(nodes[1]))
+    _in_range(cx, values[1], nodes[1].span, "`by` of `Shifted`", REAL)
+    return mapped(cx, distributions.Shifted.op, values, nodes, Sort.LAW)
 
 
 def _censored(cx: Context, node: ast.Call) -> Value:
     usage = "`Censored(DIST, lower = ..., upper = ...)` or `Censored(DIST, right = flag)`"
-    found = by_name(cx, node, ["dist"], ["lower", "upper", "right"], usage)
+    absent = {"lower": NEG_INF, "upper": INF, "right": FALSE}
+    found = by_name(cx, node, ["dist"], list(absent), usage)
     all_present(cx, node, found, ["dist"], usage)
     if len(found) == 1:
-        raise cx.error(
-            "arguments", "`Censored` needs a bound or a flag", node.span, f"write {usage}"
-        )
-    readers = {
-        "lower": (cx.number, NEG_INF),
-        "upper": (cx.number, INF),
-        "right": (cx.condition, ZERO),
-    }
-    base, rest = both_of(
-        lambda: _of_numbers(cx, found["dist"], "Censored"),
-        lambda: gather(
-            lambda key: readers[key][0](found[key]) if key in found else Value(readers[key][1]),
-            readers,
-        ),
-    )
-    message = "in `Censored`, `lower` must be below `upper`"
-    cx.require(
-        "argument-range",
-        node.span,
-        [v.expr for v in rest[:2]],
-        less,
-        lambda *_: message,
-        "swap them",
-    )
-    nodes = [found.get(key, node) for key in ("dist", *readers)]
-    return mapped(cx, families.Censored.op, [base, *rest], nodes, Sort.LAW)
+        message = "`Censored` needs `lower`, `upper` or `right`"
+        raise cx.error("arguments", message, node.span, f"write {usage}")
+    readers = {"dist": partial(_of_numbers, cx, user="Censored"), "right": cx.condition}
+
+    def read(name: str) -> Value:
+        return readers.get(name, cx.number)(found[name]) if name in found else Value(absent[name])
+
+    names = ["dist", *absent]
+    nodes = [found.get(name, node) for name in names]
+    law = mapped(cx, distributions.Censored.op, gather(read, names), nodes, Sort.LAW)
+    words = "`lower` must be below `upper`"
+    _require_relation(cx, law.expr, node.span, words, lambda _, low, high, __: less(low, high))
+    return law
 
 
 def _draws(cx: Context, node: ast.Call) -> Value:
-    column = cx.numeric(file_column(cx, node), node.span)
-    assert isinstance(node.arguments[0], ast.String)
-    draws = families.Draws(Label(node.arguments[0].value), column.expr)
-    return Value(draws.node, Sort.LAW, place=column.place)
+    column = file_column(cx, node)
+    cx.numeric(column, node.span)
+    if cx.target is None or cx.target.role is not Role.PARAMETER or cx.target.symbol.shape:
+        message = "`Draws` can only be the prior of a single parameter"
+        raise cx.error("prior-only", message, node.span, "declare one parameter for each column")
+    check = Membership("outside-space", node.span, cx.target.name, column.expr, place=column.place)
+    cx.effects.checks.append(check)
+    file = node.arguments[0]
+    assert isinstance(file, ast.String)
+    return Value(distributions.Draws(Label(file.value), column.expr).node, Sort.LAW)
 
 
-def _evaluated(cx: Context, node: ast.Call) -> Value:
+_EVALUATIONS = {
+    "pdf": operators.density_at,
+    "cdf": operators.cdf_at,
+    "quantile": operators.quantile_at,
+}
+
+
+def _evaluation(cx: Context, node: ast.Call) -> Value:
     name = node.function.id
-    nodes = positional(cx, node, "DIST", "q" if name == "quantile" else "x")
-    read = partial(_component if name == "pdf" else _of_numbers, cx, nodes[0], name)
-    values = both_of(read, lambda: (cx.datum if name == "pdf" else cx.number)(nodes[1]))
-    if (values[1].sort is Sort.LABEL) != bool(values[0].labels):
-        raise cx.mismatch(values[1], nodes[1].span, "a label" if values[0].labels else "a number")
-    if name == "quantile":
-        require_level(cx, values[1].expr, nodes[1].span)
-    op = {"pdf": operators.density_at, "cdf": operators.cdf_at, "quantile": operators.quantile_at}[
-        name
-    ]
-    return mapped(cx, op, values, nodes)
+    nodes = first, second = positional(cx, node, "DIST", "q" if name == "quantile" else "x")
+    if name != "pdf":
+        values = both_of(lambda: _of_numbers(cx, first, name), lambda: cx.number(second))
+        if name == "quantile":
+            require_level(cx, values[1].expr, second.span)
+        return mapped(cx, _EVALUATIONS[name], values, nodes)
+    law, x = both_of(
+        lambda: _proper(cx, cx.value(first), first.span, name), lambda: cx.datum(second)
+    )
+    if bool(law.labels) != bool(x.labels):
+        raise cx.mismatch(x, second.span, "a label" if law.labels else "a number")
+    if law.vector:
+        same_size(cx, x.shape[-1] if x.shape else Const(1), law.vector, second.span, "each draw")
+    ranks = [0, int(bool(law.vector and x.shape))]
+    return _by_row(cx, _EVALUATIONS[name], [law, x], nodes, ranks)._replace(sort=Sort.NUMBER)
 
 
-HANDLERS: dict[str, Handler] = {
-    **{name: _family for name, family in families.FAMILIES.items() if family.spellings},
+LAWS: dict[str, Handler] = {
+    **{name: _family for name, family in FAMILIES.items() if family.spellings},
     "Mixture": _mixture,
     "Shifted": _shifted,
     "Censored": _censored,
     "Draws": _draws,
-    **dict.fromkeys(["pdf", "cdf", "quantile"], _evaluated),
 }
+BARE_LAWS = [n for n, f in FAMILIES.items() if any(not s.arguments for s in f.spellings)]
+EVALUATIONS: dict[str, Handler] = dict.fromkeys(_EVALUATIONS, _evaluation)

@@ -17,6 +17,15 @@ Declaration: TypeAlias = (
 )
 
 CONTINUE = "continue"
+# Each criterion's options.
+CRITERIA = {
+    "bayes": ("prior",),
+    "minimax": ("priors", "randomized"),
+    "minimax_regret": ("randomized", "priors"),
+    "neyman_pearson": ("null", "alpha", "rejects", "randomized"),
+    "equivariant": (),
+    "sequential": ("cost", "prior"),
+}
 _NOUNS: dict[type, str] = {
     ast.Const: "a constant",
     ast.Type: "a type",

@@ -1,10 +1,284 @@
-"""Discharges a model's obligations."""
+"""Discharges obligations: by bounds where they suffice, and else by looking for a witness.
+
+Bounds alone prove nothing wrong, so an obligation with neither a proof nor a witness passes.
+"""
 
 from __future__ import annotations
 
-from dslc.diagnostics import Diagnostic
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from dslc.check.context import Context, Effects, Poisoned
+from dslc.check.setting import Setting
+from dslc.diagnostics import Diagnostic, Related, SolveError, Span
+from dslc.distributions.vectors import SUM_SLACK
+from dslc.ir import arrays
+from dslc.ir.functions import absolute
+from dslc.ir.logic import both, less, negation, where
+from dslc.ir.nodes import FALSE, ONE, TRUE, Const, Expr, Kind, Symbol, fresh, substitute
+from dslc.ir.traverse import calls, rewrite
+from dslc.model.domain import Domain
+from dslc.model.obligations import Check, Membership, Obligation, Scope
 from dslc.model.problem import Problem
 
+if TYPE_CHECKING:
+    from dslc.check.witness import Point
 
-def check_ranges(problem: Problem) -> list[Diagnostic]:
-    return []
+Key = tuple[str, str]  # what a group of checks belongs to; see `Model.checks`
+
+_MOST_VISITS = 16  # of one `let`'s checks, in one statement
+_LONGEST_WITNESS = 6
+_MOST_BRANCHES = 200
+
+
+def check_ranges(problem: Problem, definitions: Iterable[str] = ()) -> list[Diagnostic]:
+    """The mistakes in the model, and in the rules and exports named, under these constants."""
+    named = set(definitions)
+    checks = problem.model.checks
+    return Ranges(problem).check_all(
+        {key: checks[key] for key in checks if key[0] != "definition" or key[1] in named}
+    )
+
+
+def settle(cx: Context, name: str, effects: Effects) -> None:
+    """Checks a constant, a size or a set at once, since later statements are built from it."""
+    if effects.checks:
+        if mistakes := Ranges(cx.known, observed=False).check(Scope(tuple(effects.checks))):
+            cx.diagnostics += mistakes
+            raise Poisoned
+        cx.defer(("declaration", name), effects.checks)
+
+
+class Ranges:
+    def __init__(self, problem: Problem, *, observed: bool = True) -> None:
+        self.problem = problem
+        self.doubted: set[Key] = set()  # their own checks failed, so they prove nothing of others
+        self.history: dict[Symbol, Expr] = {}
+        self._failed: set[object] = set()
+        self._passed: set[object] = set()
+        for variable in problem.model.variables.values() if observed else ():
+            if variable.observed:
+                self.history[variable.symbol] = problem.fix(variable.observed)
+
+    def check_all(self, groups: Mapping[Key, Scope]) -> list[Diagnostic]:
+        mistakes = []
+        for key, scope in groups.items():
+            found = self.check(scope, is_query=key[0] == "query")
+            mistakes += found
+            if found:
+                self.doubted.add(key)
+                if key[0] == "declaration":
+                    break
+                if key[0] == "observe":
+                    self.history.pop(self.problem.model.variables[key[1]].symbol, None)
+        return mistakes
+
+    def check(self, scope: Scope, *, is_query: bool = False) -> list[Diagnostic]:
+        values, model = dict(self.history), self.problem.model
+        for name, value in model.settings.items() if is_query else ():
+            values[model.variables[name].symbol] = self.problem.fix(value)
+        mistakes: list[Diagnostic] = []
+        visits: Counter[Scope] = Counter()
+        pending: list[tuple[Check, Setting]] = [(scope, Setting(self.problem, values))]
+        while pending:
+            check, setting = pending.pop()
+            if isinstance(check, Scope):
+                visits[check] += 1
+                key = (check, *setting.values.items()) if setting.problem is self.problem else None
+                if visits[check] <= _MOST_VISITS and key not in self._passed:
+                    if key and not setting.guards:
+                        self._passed.add(key)
+                    inner = setting.entering(check)
+                    pending += [(each, inner) for each in reversed(check.checks)]
+            elif check.span not in self._failed and (mistake := self._mistake(check, setting)):
+                self._failed.add(check.span)
+                mistakes.append(mistake)
+        return _without_echoes(mistakes)
+
+    def _mistake(self, check: Obligation | Membership, setting: Setting) -> Diagnostic | None:
+        try:
+            if isinstance(check, Membership):
+                return self._outside(check, setting)
+            operands = [setting.resolve(operand) for operand in check.operands]
+            if failure := self._failure(check.test, operands, setting):
+                values, point, _ = failure
+                message = check.message(*values) + _when(point)
+                return Diagnostic(check.code, message, check.span, check.help, check.related)
+        except SolveError as error:
+            return error.at(check.span)
+        return None
+
+    def _outside(self, check: Membership, setting: Setting) -> Diagnostic | None:
+        name, model = check.name, self.problem.model
+        if name not in model.variables or ("", name) in self.doubted:
+            return None
+        domain = setting.problem.domain(name).map(setting.pin)
+        value = setting.resolve(check.value)
+        if value.kind is Kind.LABEL or (value.free and not check.always):
+            return None
+
+        def contains(x: Expr, low: Expr, high: Expr) -> Expr:
+            if args := where.match(x):
+                return where(args[0], contains(args[1], low, high), contains(args[2], low, high))
+            return domain._replace(low=low, high=high).contains(x)
+
+        operands = [value, domain.low, domain.high]
+        variable = model.variables[name]
+        fix = _FIXES[check.code].format(name=name)
+        related = _declared_here(variable.span, name)
+        for guard, leaf in _branches(value) if check.always else [(TRUE, value)]:
+            operands[0] = leaf
+            if failure := self._failure(contains, operands, setting, guard, sure=not check.always):
+                (x, low, high), point, positions = failure
+                allowed = domain._replace(low=low, high=high)
+                place = f"{check.place(positions[0])}: " if check.place and positions else ""
+                index = f"[{', '.join(map(str, positions))}]" * bool(
+                    positions and variable.symbol.shape
+                )
+                message = f"{place}`{name}{index}` cannot be {x}: it is in {allowed}"
+                if check.always:
+                    message = f"this gives {x}{_when(point)}, but the action is in {allowed}"
+                return Diagnostic(check.code, message, check.span, fix, related)
+        if domain.total and len(value.shape) == 1 and not value.free:
+            found = arrays.total(value)
+            if _differs(found, domain.total):
+                message = f"`{name}` must sum to {domain.total}, but this sums to {found}"
+                return Diagnostic(check.code, message, check.span, fix, related)
+        return None
+
+    def _failure(
+        self,
+        test: Callable[..., Expr],
+        operands: Sequence[Expr],
+        setting: Setting,
+        guard: Expr = TRUE,
+        *,
+        sure: bool = False,
+    ) -> tuple[list[Expr], Point, list[int]] | None:
+        """The operands where `test` fails, the witness, and the position in an array."""
+        for scalars, positions, sizes in _elements(operands, test):
+            claim = _with_known_totals(test(*scalars), setting.problem)
+            if claim is TRUE or (claim.free and sure) or not (claim.free or claim is FALSE):
+                continue
+            guards = [guard, *[outer.resolve(condition) for outer, condition in setting.guards]]
+            guards = [_at(each, positions) for each in guards if each is not TRUE]
+            key = (claim, *guards) if not setting.values else None
+            if FALSE in guards or key in self._passed:
+                continue
+            from dslc.check.witness import Search
+
+            ranges = {**setting.ranges, **sizes}
+            search = Search(setting, ranges, claim, guards, self.doubted)
+            if any(self._is_doubted(symbol.name) for symbol in search.symbols):
+                return None
+            if (point := search.find()) is not None:
+                at = [substitute(position, point).bounds.low for position in positions]
+                shown = {s: x for s, x in point.items() if s not in sizes}
+                return [substitute(x, point) for x in scalars], shown, list(map(int, at))
+            if key:
+                self._passed.add(key)
+        return None
+
+    def _is_doubted(self, name: str) -> bool:
+        variable = self.problem.model.variables.get(name)
+        return variable is not None and variable.domain is None and ("", name) in self.doubted
+
+
+_FIXES = {
+    "given-outside": "give a value that `{name}` can take",
+    "observed-outside": "correct the data, or choose a likelihood that allows this value",
+    "outside-space": "widen the set of `{name}`, or remove the draws outside it",
+    "outside-actions": "keep it inside with `min`, `max` or `round`, or widen the set of `{name}`",
+}
+
+
+def _declared_here(span: Span, name: str) -> tuple[Related, ...]:
+    return (Related(span, f"`{name}` is declared here"),)
+
+
+def _differs(found: Expr, wanted: Expr) -> bool:
+    return less(SUM_SLACK, absolute(found - wanted)) is TRUE
+
+
+def _without_echoes(mistakes: list[Diagnostic]) -> list[Diagnostic]:
+    """Operands are checked first, and what is built from a wrong one need not be wrong itself."""
+    kept: list[Diagnostic] = []
+    for mistake in mistakes:
+        outer = mistake.span
+        if not any(outer.start <= m.span.start and m.span.end <= outer.end for m in kept):
+            kept.append(mistake)
+    return kept
+
+
+def _branches(value: Expr) -> Iterator[tuple[Expr, Expr]]:
+    """Each result of a choice, and when it is chosen."""
+    pending, count = [(ONE * 1, value)], 0
+    while pending and (count := count + 1) < _MOST_BRANCHES:
+        guard, node = pending.pop()
+        if args := where.match(node):
+            pending += [(both(guard, negation(args[0])), args[2]), (both(guard, args[0]), args[1])]
+        else:
+            yield guard, node
+
+
+def _elements(
+    operands: Sequence[Expr], test: Callable[..., Expr], positions: tuple[Expr, ...] = ()
+) -> Iterator[tuple[list[Expr], tuple[Expr, ...], dict[Symbol, Domain]]]:
+    """The operands as scalars: at each position if they are written out, or else at any."""
+    shaped = [operand for operand in operands if operand.shape]
+    if not shaped:
+        yield list(operands), positions, {}
+        return
+
+    def at(position: Expr) -> list[Expr]:
+        return [arrays.element(x, position) if x.shape else x for x in operands]
+
+    written = next((x for x in shaped if arrays.array.match(x) is not None), None)
+    size = (written or shaped[0]).shape[0]
+    domain = Domain(ONE, size, step=ONE)
+    anywhere = fresh(domain.symbol("i"))
+    if written is None and (size.free or not _reads_lists(shaped)):
+        for scalars, inner, sizes in _elements(at(anywhere), test, (*positions, anywhere)):
+            yield scalars, inner, {anywhere: domain, **sizes}
+        return
+    is_plain = all(len(x.shape) == 1 and x.kind is not Kind.OTHER for x in shaped)
+    if is_plain and test(*at(anywhere)) is TRUE:
+        return
+    seen = set()
+    for k in range(1, int(size.bounds.low) + 1):
+        if (items := tuple(at(Const(k)))) not in seen or _MOST_VISITS > k:
+            seen.add(items)
+            yield from _elements(items, test, (*positions, Const(k)))
+
+
+def _reads_lists(operands: Sequence[Expr]) -> bool:
+    return any(
+        calls(operand, arrays.array) for operand in operands if operand.kind is not Kind.OTHER
+    )
+
+
+def _at(guard: Expr, positions: Sequence[Expr]) -> Expr:
+    """A guard on each element goes with the same element of what it guards."""
+    for position in positions[: len(guard.shape)]:
+        guard = arrays.element(guard, position)
+    while guard.shape:
+        guard = arrays.element(guard, 1)
+    return guard
+
+
+def _with_known_totals(claim: Expr, problem: Problem) -> Expr:
+    def known(node: Expr) -> Expr | None:
+        if not any(symbol.shape for symbol in node.free):
+            return node
+        args = arrays.total.match(node)
+        if args and isinstance(args[0], Symbol) and args[0].name in problem.model.variables:
+            return problem.domain(args[0].name).total
+        return None
+
+    return rewrite(claim, known)
+
+
+def _when(point: Point) -> str:
+    pairs = [f"{symbol} = {value}" for symbol, value in point.items()]
+    return f" when {', '.join(pairs[-_LONGEST_WITNESS:])}" if pairs else ""

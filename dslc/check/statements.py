@@ -1,53 +1,160 @@
-"""Statements that define, decide and ask."""
+"""Goes through a spec's statements and builds its model."""
 
 from __future__ import annotations
 
-from dslc.check.averages import as_action, require_loss, the_action
-from dslc.check.clauses import prior_name
-from dslc.check.context import Context, Effects, Meaning, gather
-from dslc.check.expressions import CRITERIA
-from dslc.check.knowledge import knowing_only
-from dslc.check.names import CONTINUE, head
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from typing import Any
+
+from dslc.check import knowledge, rules, variables
+from dslc.check.arithmetic import within_floats
+from dslc.check.clauses import fitted
+from dslc.check.context import Context, Effects, Meaning, Poisoned
+from dslc.check.names import noun
+from dslc.check.order import in_order
+from dslc.check.ranges import settle
 from dslc.check.sets import listed
-from dslc.check.signatures import all_present, by_name
-from dslc.check.values import Sort, Value
-from dslc.check.wording import quote
+from dslc.check.shapes import repeated, same_shape
+from dslc.check.values import Labels, Sort, Value
+from dslc.check.wording import did_you_mean, quote
 from dslc.ir.arrays import array
-from dslc.ir.logic import at_most, both, less
-from dslc.ir.nodes import ZERO, Expr
+from dslc.ir.nodes import UNDEFINED, Expr
+from dslc.limits import MAX_CHECK_ERRORS
 from dslc.model.obligations import Scope
-from dslc.model.spec import Assertion, Definition, Query, Role, plain_symbol
+from dslc.model.spec import Assertion, Constant, Model, Query, plain_symbol
 from dslc.syntax import ast
 
-# Each criterion's options: those that it needs, and those that it may have.
-_OPTIONS: dict[str, tuple[list[str], list[str]]] = {
-    "bayes": ([], ["prior"]),
-    "minimax": ([], ["priors", "randomized"]),
-    "minimax_regret": ([], ["randomized"]),
-    "neyman_pearson": (["null", "alpha", "rejects"], ["randomized"]),
-    "equivariant": ([], []),
-    "sequential": (["cost"], ["prior"]),
-}
 
-
-def label_type(cx: Context, node: ast.Type) -> None:
-    cx.meanings[node.name.id] = Meaning(
-        Value(ZERO, Sort.LABEL, listed(cx, node.labels, node.span).labels)
+def with_overrides(spec: ast.Spec, overrides: Mapping[str, ast.Expr]) -> tuple[ast.Statement, ...]:
+    return tuple(
+        ast.Const(s.span, s.name, s.sizes, overrides[s.name.id])
+        if isinstance(s, ast.Const) and s.name.id in overrides
+        else s
+        for s in spec.statements
     )
 
 
-def _remember(cx: Context, name: str, value: Value, effects: Effects) -> None:
-    """Its checks count where it is used, under what is known there."""
-    effects.checks = [Scope(tuple(effects.checks))] if effects.checks else []
+def read_statements(cx: Context, overrides: Mapping[str, ast.Expr]) -> None:
+    def run(read: Callable[..., None], *arguments: object) -> None:
+        if len(cx.diagnostics) < MAX_CHECK_ERRORS:
+            cx.unknown.clear()
+            with suppress(Poisoned), cx.apart():
+                read(cx, *arguments)
+
+    pending = dict(overrides)
+    for statement in in_order(cx.names, cx.diagnostics.append):
+        if isinstance(statement, ast.Query | ast.Assert):
+            while pending:
+                run(_setting, *pending.popitem())
+        run(_READERS[type(statement)], statement)
+    while pending:
+        run(_setting, *pending.popitem())
+    knowledge.find_circular_laws(cx)
+    rules.find_reserved_names(cx)
+
+
+def assemble(cx: Context) -> Model:
+    def in_written_order(found: Mapping[str, Any]) -> dict[str, Any]:
+        return {name: found[name] for name in cx.names.declared if name in found}
+
+    lets = {
+        name: meaning.value.expr
+        for name, meaning in cx.meanings.items()
+        if isinstance(cx.names.declared[name], ast.Let)
+    }
+    return Model(
+        cx.known.model.source,
+        cx.constants,
+        in_written_order(cx.variables),
+        cx.priors,
+        cx.loss,
+        in_written_order(cx.definitions),
+        tuple(in_written_order(cx.queries).values()),
+        tuple(sorted(cx.assertions, key=lambda assertion: assertion.span.start)),
+        in_written_order(lets),
+        cx.settings,
+        {key: scope for key, scope in cx.checks.items() if key[0] != "query"},
+    )
+
+
+def _type(cx: Context, node: ast.Type) -> None:
+    labels = listed(cx, node.labels, node.span).labels
+    cx.meanings[node.name.id] = Meaning(Value(UNDEFINED, Sort.LABEL, labels))
+
+
+def _constant(cx: Context, node: ast.Const) -> None:
+    name, span = node.name.id, node.value.span
+    with cx.apart() as effects:
+        value = cx.datum(node.value)
+        if node.sizes:
+            declared = variables.sized(cx, name, node.sizes)
+            value = value._replace(expr=repeated(value.expr, declared.shape))
+            same_shape(cx, value, span, declared, f"`{name}`")
+            value = value._replace(axes=declared.axes)
+    knowledge.limit_to(cx, knowledge.CONSTANT, effects)
+    settle(cx, name, effects)
+    now = cx.known.fix(value.expr)
+    cx.limit_depth(now, span)
+    if now is not value.expr:
+        for item in array.match(now) or [now]:
+            within_floats(cx, item, span)
+    labels = _widened(cx, value.labels)
+    symbol = plain_symbol(name, declared.shape if node.sizes else value.shape, labels)
+    cx.constants[name] = Constant(symbol, value.expr, node.name.span)
+    cx.known.constant(name)
+    cx.meanings[name] = Meaning(value._replace(expr=symbol, labels=labels))
+
+
+def _widened(cx: Context, labels: Labels) -> Labels:
+    """A `given` may change a constant to another label of the same set."""
+    sets = [known for known in cx.names.label_sets if labels and set(labels) <= set(known)]
+    return min(sets, key=len, default=labels)
+
+
+def _setting(cx: Context, name: str, node: ast.Expr) -> None:
+    declaration = cx.names.declared.get(name)
+    if isinstance(declaration, ast.Const) or (not declaration and cx.names.may_be_declared(name)):
+        return
+    if not isinstance(declaration, ast.Input):
+        settable = [n for n, d in cx.names.declared.items() if isinstance(d, ast.Const | ast.Input)]
+        fix = did_you_mean(name, settable, "only a constant or an input can be set")
+        reason = f"it is {noun(declaration)}" if declaration else "the spec has no such name"
+        fix = f"ask a query with `given {name} = ...`" if name in cx.variables else fix
+        raise cx.error("cannot-set", f"`{name}` cannot be set: {reason}", node.span, fix)
+    if name not in cx.meanings:
+        raise Poisoned
+    with cx.apart() as effects:
+        expr, sizes = fitted(
+            cx, cx.meanings[name].value, cx.datum(node), node.span, "given-outside"
+        )
+    knowledge.limit_to(cx, knowledge.FIXED_VALUE, effects)
+    for size, length in sizes:
+        if size.name in cx.variables:
+            cx.settings.setdefault(size.name, length)
+    cx.settings[name] = expr
+    cx.defer(("query", f"--set {name}"), effects.checks)
+
+
+def _name_for(cx: Context, name: str, value: Value, effects: Effects) -> None:
+    if effects.checks:
+        effects.checks = [Scope(tuple(effects.checks))]
     cx.meanings[name] = Meaning(value, effects)
 
 
-def let(cx: Context, node: ast.Let) -> None:
+def _let(cx: Context, node: ast.Let) -> None:
     with cx.apart() as effects:
         value = cx.answer(node.value)
-    _remember(cx, node.name.id, value, effects)
-    if value.sort is Sort.CONDITION and not effects.question and not value.shape:
-        cx.lets[node.name.id] = value.expr
+    _name_for(cx, node.name.id, value, effects)
+
+
+def _loss(cx: Context, node: ast.Loss) -> None:
+    cx.failed.add(node)
+    with cx.apart() as effects:
+        expr = cx.scalar(cx.number(node.value), node.value.span)
+    knowledge.limit_to(cx, knowledge.LOSS, effects)
+    cx.defer(("loss", ""), effects.checks)
+    cx.loss = expr if node.keyword == "loss" else -expr
+    cx.failed.remove(node)
 
 
 def question(cx: Context, name: str, node: ast.Expr) -> tuple[Query, Value, Effects]:
@@ -55,99 +162,48 @@ def question(cx: Context, name: str, node: ast.Expr) -> tuple[Query, Value, Effe
         value = cx.answer(node)
     if value.sort is Sort.LAW:
         raise cx.mismatch(value, node.span, "a value")
-    cx.effects.checks += effects.checks
+    knowledge.require_answerable(cx, value.expr, effects, node.span)
     return Query(name, value.expr, node.span, value.sort is Sort.CONDITION), value, effects
 
 
-def query(cx: Context, node: ast.Query) -> None:
-    found, value, effects = question(cx, node.name.id, node.value)
-    cx.queries[node] = found._replace(span=node.span)
-    _remember(cx, node.name.id, value, effects)
+def _query(cx: Context, node: ast.Query) -> None:
+    name = node.name.id
+    query, value, effects = question(cx, name, node.value)
+    cx.queries[name] = query._replace(span=node.name.span)
+    _name_for(cx, name, value, effects)
+    cx.defer(("query", name), effects.checks)
 
 
-def assertion(cx: Context, node: ast.Assert) -> None:
+def _assertion(cx: Context, node: ast.Assert) -> None:
     span = node.condition.span
-    body = cx.scalar(cx.condition(node.condition), span)
-    cx.assertions[node] = Assertion(body, node.span, " ".join(span.text.split()), node.message)
+    _, value, effects = question(cx, "", node.condition)
+    if value.is_table:
+        message = f"{quote(span)} is a table, but an assertion needs one condition"
+        raise cx.error("misplaced-table", message, span, "write `all(... for ...)`")
+    body: Expr = cx.scalar(cx.truth(value, span), span)
+    cx.assertions.append(Assertion(body, node.span, " ".join(span.text.split()), node.message))
+    cx.defer(("query", f"assert {span.start}"), effects.checks)
 
 
-def loss(cx: Context, node: ast.Loss) -> None:
-    the_action(cx, node.span, f"a {node.keyword}")
-    with knowing_only(cx, f"a {node.keyword}", *Role):
-        expr = cx.scalar(cx.number(node.value), node.value.span)
-    cx.loss = expr if node.keyword == "loss" else -expr
+def _input(cx: Context, node: ast.Input) -> None:
+    variables.declare(cx, node)
+    variables.input_law(cx, node)
 
 
-def _define(cx: Context, node: ast.Rule | ast.Export, value: Value, definition: Definition) -> None:
-    symbol = plain_symbol(node.name.id, value.shape, value.labels)
-    cx.definitions[node.name.id] = definition._replace(symbol=symbol, doc=node.doc or "")
-    cx.meanings[node.name.id] = Meaning(value.holding(symbol, value.axes))
-
-
-def export(cx: Context, node: ast.Export) -> None:
-    with knowing_only(cx, "an export", Role.INPUT, Role.DATA, may_ask=True):
-        value = cx.datum(node.value)
-    is_condition = value.sort is Sort.CONDITION
-    _define(
-        cx,
-        node,
-        value,
-        Definition(plain_symbol(""), node.span, False, value.expr, is_condition=is_condition),
-    )
-
-
-def rule(cx: Context, node: ast.Rule) -> None:
-    action, name = the_action(cx, node.span, "a rule"), head(node.value)
-    definition = Definition(
-        plain_symbol(""), node.span, True, is_condition=action.sort is Sort.CONDITION
-    )
-    if name is None or name.id not in CRITERIA or (name is node.value and name.id in cx.meanings):
-        with knowing_only(cx, "a rule", Role.INPUT, Role.DATA, may_ask=True):
-            body = as_action(cx, node.value, action, always=True).expr
-        return _define(cx, node, action, definition._replace(body=body))
-    if name.id != "neyman_pearson":
-        require_loss(cx, node.value.span, f"`{name.id}`")
-    call = node.value if isinstance(node.value, ast.Call) else ast.Call(name.span, name, (), ())
-    needed, optional = _OPTIONS[name.id]
-    usage = f"`{name.id}({', '.join(f'{key} = ...' for key in needed or optional)})`"
-    written = by_name(cx, call, [], [*needed, *optional], usage)
-    all_present(cx, call, written, needed, usage)
-    options = dict(
-        zip(
-            written,
-            gather(lambda key: _option(cx, key, written[key], action), written),
-            strict=True,
-        )
-    )
-    if name.id == "sequential" and action.labels:
-        action = action._replace(labels=(*action.labels, CONTINUE))
-    return _define(cx, node, action, definition._replace(criterion=name.id, options=options))
-
-
-def _option(cx: Context, key: str, node: ast.Expr, action: Value) -> Expr:
-    if key == "prior":
-        return prior_name(cx, node)
-    if key == "priors":
-        if not isinstance(node, ast.Array) or not node.items:
-            raise cx.error(
-                "arguments",
-                "`priors` is a list of named priors",
-                node.span,
-                "write `priors = [a, b]`",
-            )
-        return array(*gather(lambda item: prior_name(cx, item), node.items))
-    with knowing_only(cx, f"`{key}`", Role.INPUT, *[Role.PARAMETER] * (key == "null")):
-        if key == "rejects":
-            return as_action(cx, node, action).expr
-        expr = cx.scalar((cx.number if key in ("alpha", "cost") else cx.condition)(node), node.span)
-    if key in ("alpha", "cost"):
-        allowed = "between 0 and 1" if key == "alpha" else "at least 0"
-        cx.require(
-            "argument-range",
-            node.span,
-            [expr],
-            lambda x: both(less(0, x), less(x, 1)) if key == "alpha" else at_most(0, x),
-            lambda x: f"`{key}` must be {allowed}, but {quote(node.span)} is {x}",
-            "write 5% as `0.05`" if key == "alpha" else "give the cost of one observation",
-        )
-    return expr
+_READERS: dict[type, Callable[[Context, Any], None]] = {
+    ast.Const: _constant,
+    ast.Type: _type,
+    ast.Input: _input,
+    ast.Parameter: variables.declare,
+    ast.Prior: variables.prior,
+    ast.Likelihood: variables.declare,
+    ast.Observe: variables.observe,
+    ast.Outcome: variables.declare,
+    ast.Let: _let,
+    ast.Action: variables.declare,
+    ast.Loss: _loss,
+    ast.Rule: rules.rule,
+    ast.Export: rules.export,
+    ast.Query: _query,
+    ast.Assert: _assertion,
+}

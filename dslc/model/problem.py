@@ -28,7 +28,7 @@ class Problem:
 
     def fix(self, expr: Expr) -> Expr:
         """A model's expression over the constants' values and the variables' bounded symbols."""
-        for symbol in expr.free - self._meaning.keys():
+        for symbol in [s for s in expr.free if s not in self._meaning]:
             if symbol.name in self.model.constants:
                 self.constant(symbol.name)
             elif (declared := self.model.variables.get(symbol.name)) and declared.symbol is symbol:

@@ -96,5 +96,7 @@ class Model(NamedTuple):
     queries: tuple[Query, ...]
     assertions: tuple[Assertion, ...]
     lets: Mapping[str, Expr] = {}  # only to say answers in the spec's own words
-    settings: Mapping[str, Expr] = {}  # inputs that were set from outside, for every query
-    checks: tuple[Scope, ...] = ()  # one for each statement
+    settings: Mapping[str, Expr] = {}  # inputs that `--set` gives to every query
+    # By ("declaration", name), (a prior's name or "", variable), ("observe", variable),
+    # ("loss", "") or ("definition", name); each after those that it builds on.
+    checks: Mapping[tuple[str, str], Scope] = {}

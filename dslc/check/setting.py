@@ -1,0 +1,91 @@
+"""The circumstances of an obligation: what is given, what a `for` goes through, what is assumed."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from dslc.ir.interval import ANYTHING, NONNEGATIVE, UNIT
+from dslc.ir.nodes import Call, Expr, Kind, Symbol, fresh, substitute
+from dslc.ir.traverse import rewrite
+from dslc.model import operators
+from dslc.model.domain import Domain
+from dslc.model.obligations import Scope
+from dslc.model.problem import Problem
+
+_SOLVED = (
+    *operators.AVERAGES,
+    operators.loss,
+    operators.given,
+    operators.sweep,
+    operators.density_at,
+    operators.cdf_at,
+    operators.quantile_at,
+)
+_BOUNDS = {operators.probability: UNIT, operators.variance: NONNEGATIVE}
+
+
+def _unsolved(node: Expr) -> Expr | None:
+    """What only the solver can say becomes a symbol, which no witness gives a value."""
+    if not node.args:
+        return node
+    if not (isinstance(node, Call) and node.op in _SOLVED):
+        return None
+    labels = tuple(label for symbol in node.free for label in symbol.labels)
+    if node.kind is Kind.LABEL and not labels:
+        return node
+    bounds = _BOUNDS.get(node.op, ANYTHING)
+    return fresh(Symbol("?", max(node.kind, Kind.REAL), bounds, node.shape, labels))
+
+
+@dataclass(frozen=True, eq=False)
+class Setting:
+    problem: Problem
+    values: Mapping[Symbol, Expr] = field(default_factory=dict)  # by the model's own symbols
+    ranges: Mapping[Symbol, Domain] = field(default_factory=dict)  # of the names of `for`s
+    guards: tuple[tuple[Setting, Expr], ...] = ()
+
+    @cached_property
+    def pinned(self) -> dict[Symbol, Expr]:
+        """`values`, by the problem's bounded symbols."""
+        variables = self.problem.model.variables
+        return {
+            self.problem.variable(s.name).symbol if s.name in variables else s: value
+            for s, value in self.values.items()
+        }
+
+    def pin(self, expr: Expr) -> Expr:
+        """An expression of the problem, with what is given here."""
+        values = {symbol: self.pinned[symbol] for symbol in expr.free if symbol in self.pinned}
+        return substitute(expr, values) if values else expr
+
+    def resolve(self, expr: Expr) -> Expr:
+        """The same for an expression of the model."""
+        return self.pin(self.problem.fix(rewrite(expr, _unsolved))) if expr.free else expr
+
+    def entering(self, scope: Scope) -> Setting:
+        inner = self._binding(scope) if scope.bindings else self
+        if not scope.guards:
+            return inner
+        result = replace(inner, guards=(*self.guards, *[(inner, guard) for guard in scope.guards]))
+        return result
+
+    def _binding(self, scope: Scope) -> Setting:
+        problem, values, ranges = self.problem, dict(self.values), dict(self.ranges)
+        constants = {}
+        for symbol, bound in scope.bindings:
+            if isinstance(bound, Domain):
+                domain = bound.map(self.resolve)
+                member = fresh(domain.symbol(symbol.name))
+                ranges[member] = domain
+                value: Expr = member
+            else:
+                value = self.resolve(bound)
+            if symbol.name in problem.model.constants:
+                constants[symbol.name] = value
+            else:
+                values[symbol] = value
+        if constants:
+            problem = Problem(problem.model, {**problem.overrides, **constants})
+        return Setting(problem, values, ranges, self.guards)

@@ -1,0 +1,310 @@
+"""The search for values at which a claim fails.
+
+Only values that can occur are tried: data inside their support, and parameters inside a prior's.
+A failure counts only if it survives a nudge of every continuous value, so that a set of length
+zero, such as the pole of `1 / theta`, is no witness.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from fractions import Fraction
+from itertools import pairwise
+from random import Random
+
+from dslc import distributions
+from dslc.check.order import depth_first
+from dslc.check.setting import Setting
+from dslc.check.supports import support_set
+from dslc.distributions import law_of
+from dslc.ir import arrays
+from dslc.ir.algebra import linear_parts
+from dslc.ir.functions import absolute
+from dslc.ir.interval import Number, is_infinite
+from dslc.ir.logic import at_most, equal, less
+from dslc.ir.nodes import FALSE, TRUE, ZERO, Const, Expr, Kind, Symbol, substitute
+from dslc.ir.traverse import calls
+from dslc.model.domain import Domain
+from dslc.model.spec import Role, Variable
+
+Point = dict[Symbol, Expr]
+
+_TRIALS = 24
+_MOST_TRIALS = 200  # where several names have many kinks between them
+_SMALL_SET = 32
+_MOST_ELEMENTS = 12  # of an array whose elements are drawn one by one
+_MOST_ROOTS = 2000
+_NUDGE = Fraction(1, 10**9)
+
+
+class _NoValue(Exception):
+    """This trial leads nowhere."""
+
+
+class Search:
+    def __init__(
+        self,
+        setting: Setting,
+        ranges: Mapping[Symbol, Domain],
+        claim: Expr,
+        guards: Sequence[Expr],
+        ignored_priors: Collection[tuple[str, str]],
+    ) -> None:
+        self.setting, self.problem, self.ranges = setting, setting.problem, ranges
+        self.claim, self.guards, self.ignored_priors = claim, guards, ignored_priors
+        self.laws: dict[Symbol, list[Expr | None]] = {}
+        self.read = claim.free.union(*[guard.free for guard in guards])
+        free = sorted(filter(self._can_vary, self.read), key=lambda symbol: symbol.name)
+        self.symbols = depth_first(free, self._needs)
+        self.roots = {symbol: list(self._roots(symbol)) for symbol in self.symbols}
+        self.trial, self.random, self.nudged, self.choices = 0, Random(0), False, 1
+
+    def find(self) -> Point | None:
+        tried: set[tuple[Expr, ...]] = set()
+        alone = len(self.symbols) == 1 and not self.symbols[0].shape
+        trials = min(_TRIALS + 4 * sum(map(len, self.roots.values())), _MOST_TRIALS)
+        self.trial = 0
+        while self.trial < (self.choices if alone or not self.symbols else trials):
+            point = self._draw(nudged=False)
+            if point is not None and (key := tuple(point.values())) not in tried:
+                tried.add(key)
+                if self._fails(point) and (near := self._draw(nudged=True)) is not None:
+                    if near == point or self._fails(near):
+                        return point
+            self.trial += 1
+        return None
+
+    def _fails(self, point: Point) -> bool:
+        if substitute(self.claim, point) is not FALSE:
+            return False
+        # A guard that only the solver can decide may well hold, but says nothing of other names.
+        verdicts = [substitute(guard, point) for guard in self.guards]
+        if not all(v is TRUE or (v.free and not self.claim.free) for v in verdicts):
+            return False
+        return self._fits_what_is_given(point)
+
+    def _fits_what_is_given(self, point: Point) -> bool:
+        """Seeing `x ~ Uniform(0, top)` rules out values of `top`."""
+        for symbol, value in self.setting.pinned.items():
+            variable = self._variable(symbol)
+            if variable and variable.law and variable.role in (Role.DATA, Role.OUTCOME):
+                own = support_set(law_of(_sample(self.setting.pin(variable.law))))
+                if not own.node.free.isdisjoint(point):
+                    inside = arrays.elementwise(
+                        own.map(lambda e: substitute(e, point)).contains, value
+                    )
+                    if (arrays.all_of(inside) if inside.shape else inside) is not TRUE:
+                        return False
+        return True
+
+    def _variable(self, symbol: Symbol) -> Variable | None:
+        known = symbol.name in self.problem.model.variables
+        return self.problem.variable(symbol.name) if known else None
+
+    def _can_vary(self, symbol: Symbol) -> bool:
+        return symbol in self.ranges or self._variable(symbol) is not None
+
+    def _domain(self, symbol: Symbol) -> Domain:
+        if symbol in self.ranges:
+            return self.ranges[symbol]
+        return self.problem.domain(symbol.name).map(self.setting.pin)
+
+    def _needs(self, symbol: Symbol) -> list[Symbol]:
+        self.laws[symbol] = laws = [law and self.setting.pin(law) for law in self._laws(symbol)]
+        domain = self._domain(symbol)
+        parts = [domain.node, domain.total or ZERO, *map(self.setting.pin, symbol.shape)]
+        for law in filter(None, laws):
+            own = law_of(_sample(law))
+            parts += [support_set(own).node, own.total or ZERO]
+        needed = {other for part in parts for other in part.free if self._can_vary(other)}
+        return sorted(needed - {symbol}, key=lambda other: other.name)
+
+    def _laws(self, symbol: Symbol) -> list[Expr | None]:
+        """Those that it may follow. None stands for its whole set."""
+        variable, model = self._variable(symbol), self.problem.model
+        if variable is None or variable.role in (Role.INPUT, Role.ACTION):
+            return [None]
+        if variable.role is not Role.PARAMETER:
+            return [variable.law]
+        criteria = {definition.criterion for definition in model.definitions.values()}
+        priors = ["", *[prior for prior, laws in model.priors.items() if symbol.name in laws]]
+        doubted = any((prior, symbol.name) in self.ignored_priors for prior in priors)
+        if doubted or variable.law is None or criteria - {None, "bayes", "sequential"}:
+            return [None]
+        return [self.problem.law(symbol.name, prior) for prior in priors]
+
+    def _roots(self, symbol: Symbol) -> Iterator[Expr]:
+        """Where a comparison that is linear in `symbol` changes."""
+        if symbol.shape or symbol.kind is Kind.LABEL:
+            return
+        for condition in (self.claim, *self.guards):
+            for comparison in calls(condition, less, at_most, equal)[:_MOST_ROOTS]:
+                a, b = comparison.args
+                if symbol in comparison.free and Kind.LABEL not in (a.kind, b.kind):
+                    inner = absolute.match(a) or absolute.match(b)
+                    other = b if absolute.match(a) else a
+                    for gap in [inner[0] - other, inner[0] + other] if inner else [a - b]:
+                        if (line := linear_parts(gap, symbol)) and line[0] is not ZERO:
+                            yield -line[1] / line[0]
+
+    def _draw(self, *, nudged: bool) -> Point | None:
+        self.random.seed(self.trial)
+        self.nudged = nudged
+        point: Point = {}
+        try:
+            for symbol in self.symbols:
+                point[symbol] = self._value(symbol, point)
+        except _NoValue:
+            return None
+        return point
+
+    def _value(self, symbol: Symbol, point: Point) -> Expr:
+        def here(expr: Expr) -> Expr:
+            return substitute(expr, point) if expr.free else expr
+
+        law = self.random.choice(self.laws[symbol])
+        shape = [here(self.setting.pin(size)) for size in symbol.shape]
+        roots = [root.bounds.low for root in map(here, self.roots[symbol]) if not root.free]
+        domain = self._domain(symbol).map(here)
+        if shape:
+            return self._array(shape, domain, law and here(law))
+        return self._scalar(domain, law and here(law), roots, bool(law and self._has_parts(symbol)))
+
+    def _has_parts(self, symbol: Symbol) -> bool:
+        laws = self.laws[symbol]
+        return len(laws) > 1 or bool(laws[0] and calls(laws[0], distributions.Mixture.op))
+
+    def _array(self, shape: list[Expr], domain: Domain, law: Expr | None) -> Expr:
+        size, *inner = shape
+        if not isinstance(size, Const) or not isinstance(size.value, int):
+            raise _NoValue
+
+        def item(k: int) -> Expr:
+            def at(expr: Expr) -> Expr:
+                return arrays.element(expr, k) if expr.shape else expr
+
+            if inner:
+                return self._array(inner, domain.map(at), law and at(law))
+            return self._scalar(domain.map(at), law and at(law), [])
+
+        total = None if inner else domain.total
+        if size.value <= _MOST_ELEMENTS:
+            items = [item(k) for k in range(1, size.value + 1)]
+            return arrays.array(*(_summing_to(total, items) if total and items else items))
+        own = law and support_set(law_of(_sample(law))).node
+        varies = (own and own.free) or domain.low.shape or domain.high.shape
+        if varies or total:
+            raise _NoValue
+        first = item(1)
+        is_nudged = self.nudged and domain.is_interval and not inner
+        return arrays.tabulate(size, lambda i: first + _NUDGE**2 / i if is_nudged else first)
+
+    def _scalar(
+        self, domain: Domain, law: Expr | None, roots: list[Number], has_parts: bool = False
+    ) -> Expr:
+        sets = [domain, *([self._support(law)] if law else [])]
+        if listed := next((each.values for each in sets if each.values is not None), None):
+            members = [x for x in listed if all(each.contains(x) is TRUE for each in sets)]
+            return members[self._pick(len(members), has_parts)]
+        low = max(each.low.bounds.high for each in sets)
+        high = min(each.high.bounds.low for each in sets)
+        grid = next((each for each in sets if each.step), None)
+        if grid is None:
+            values = _inside(low, high, roots)
+            value = values[self._pick(len(values), has_parts)]
+            room = min(1, abs(value) or 1, value - low, high - value)
+            nudge = Fraction(room) * _NUDGE * Fraction(self.random.randrange(1, 10**6), 10**6)
+            return Const(value + nudge * self.nudged)
+        values = _on_grid(grid, low, high, roots, every=len(self.symbols) == 1)
+        member = Const(values[self._pick(len(values), has_parts)])
+        if any(each.contains(member) is not TRUE for each in sets):
+            raise _NoValue
+        return member
+
+    def _support(self, node: Expr) -> Domain:
+        law = law_of(node)
+        if isinstance(law, distributions.Mixture):
+            parts = [x for x, w in zip(law.args[1:], law.weights(), strict=True) if w is not ZERO]
+            return self._support(self.random.choice(parts or law.args[1:]))
+        if isinstance(law, distributions.Masses):
+            return Domain.listed(x for x, mass in law.pairs() if mass is not ZERO)
+        own = support_set(law)
+        return Domain.listed([own.low, own.high]) if isinstance(law, distributions.Draws) else own
+
+    def _pick(self, count: int, has_parts: bool) -> int:
+        """In turn for a name that is alone. Otherwise by chance, and the extremes more often."""
+        if not count:
+            raise _NoValue
+        chance, extreme = self.random.random(), self.random.random() < 0.4
+        if len(self.symbols) == 1 and not self.symbols[0].shape:
+            self.choices = max(self.choices, count, _TRIALS * has_parts)
+            return self.trial % count
+        return int(chance * (min(count, 2) if extreme else count))
+
+
+def _sample(law: Expr) -> Expr:
+    while law.shape:
+        law = arrays.generic_element(law)[1]
+    return law
+
+
+def _summing_to(total: Expr, items: list[Expr]) -> list[Expr]:
+    if all(item.kind is Kind.INTEGER for item in items):
+        largest = max(range(len(items)), key=lambda k: items[k].bounds.low)
+        return [total if k == largest else ZERO for k in range(len(items))]
+    whole = arrays.total(arrays.array(*items))
+    return [total * item / whole for item in items]
+
+
+def _inside(low: Number, high: Number, roots: list[Number]) -> list[Fraction]:
+    """Short numbers from each stretch between the roots, one near each end first."""
+    if not low < high:
+        return []
+    cuts = sorted(
+        {Fraction(x) for x in (low, high, *roots) if low <= x <= high and not is_infinite(x)}
+    )
+    cuts = cuts or [Fraction(0)]
+    width = cuts[-1] - cuts[0] if not (is_infinite(low) or is_infinite(high)) else 1
+
+    def toward(end: Number, cut: Fraction, sign: int) -> list[Fraction]:
+        if is_infinite(end):
+            return [cut + sign * max(1, abs(cut)) * far for far in (1, 10, 10**3, 10**6)]
+        return [cut - sign * Fraction(width, near) for near in (10, 10**2, 10**3, 10**6)]
+
+    lows, highs = toward(low, cuts[0], -1), toward(high, cuts[-1], 1)
+    middles = [_short(a, b) for a, b in pairwise(cuts)]
+    ends = [x for pair in zip(lows, highs, strict=True) for x in pair]
+    return list(dict.fromkeys([*ends[:2], *middles, *ends[2:]]))
+
+
+def _short(a: Fraction, b: Fraction) -> Fraction:
+    middle = (a + b) / 2
+    rounded = (round(middle, digits) for digits in range(12))
+    return next((x for x in rounded if a < x < b), middle)
+
+
+def _on_grid(
+    grid: Domain, low: Number, high: Number, roots: list[Number], *, every: bool
+) -> Sequence[Number]:
+    """Members at the ends and beside the roots, or all where that is cheap or nothing else tells."""
+    if not isinstance(grid.step, Const) or not grid.step.bounds.positive or not low <= high:
+        return []
+    start = grid.low.bounds.low
+    step, origin = Fraction(grid.step.value), Fraction(0 if is_infinite(start) else start)
+    first = -math.inf if is_infinite(low) else math.ceil((Fraction(low) - origin) / step)
+    last = math.inf if is_infinite(high) else math.floor((Fraction(high) - origin) / step)
+    base = first if math.isfinite(first) else last if math.isfinite(last) else 0
+    steps = [
+        first,
+        last,
+        *[base + sign * k for k in (0, 1, 2, 3, 10, 10**3, 10**6) for sign in (1, -1)],
+    ]
+    for root in roots:
+        if not is_infinite(root):
+            below = math.floor((Fraction(root) - origin) / step)
+            steps += [below, below + 1, below - 1]
+    if every and last - first < _SMALL_SET:
+        steps += range(int(first), int(last) + 1)
+    chosen = dict.fromkeys(int(k) for k in steps if first <= k <= last and math.isfinite(k))
+    return [origin + k * step for k in chosen]
