@@ -107,13 +107,11 @@ def api():
         yield Row(f"{name}, `spec.rules`, a row", ours, "compiled", theirs)
 
 
-def start():
-    def process(*arguments):
-        return partial(
-            subprocess.run, [sys.executable, *arguments], check=True, capture_output=True
-        )
+def process(*arguments):
+    return partial(subprocess.run, [sys.executable, *arguments], check=True, capture_output=True)
 
-    compileall.compile_dir(Path(dslc.__file__).parent, quiet=1)  # as an install would
+
+def start():
     bare, imported, scipy, check, run = fastest(
         process("-c", "pass"),
         process("-c", "import dslc"),
@@ -156,11 +154,16 @@ def checking():
     with tempfile.TemporaryDirectory() as folder:
         many, short, long = fastest(
             Checks(folder, renamed, COPIES),
-            Checks(folder, long_spec(20), 1),
+            Checks(folder, long_spec(20), 10),  # as much work as the long one, and as much noise
             Checks(folder, long_spec(200), 1),
         )
+        paths = [Path(folder, "short.bdl"), Path(folder, "long.bdl")]
+        for path, blocks in zip(paths, (20, 200), strict=True):
+            path.write_text(long_spec(blocks)(path), "utf-8")
+        whole = fastest(*(process("-m", "dslc", "check", "--static", path) for path in paths))
     yield Row("`check --static`, each further spec", many / COPIES, "budget", 0.010, 1)
-    yield Row("`check --static`, 1,200 lines", long, "120 lines", short, 10)
+    yield Row("`check --static`, 1,200 lines", whole[1], "120 lines", whole[0], 10)
+    yield Row("the same, without start-up", long, "120 lines", short / 10)
 
 
 def renaming(text, serial):
@@ -201,6 +204,7 @@ def main():
     groups = parser.parse_args().groups or list(GROUPS)
     if unknown := [name for name in groups if name not in GROUPS]:
         parser.error(f"there is no group {unknown[0]}")
+    compileall.compile_dir(Path(dslc.__file__).parent, quiet=1)  # as an install would
     machine = f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores"
     print(f"{machine}, Python {platform.python_version()}, NumPy {np.__version__}\n")
     print("| what | time | against | its time | ratio | target |\n" + "| --- " * 6 + "|")

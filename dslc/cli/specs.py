@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 from argparse import Namespace
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -21,7 +22,12 @@ _STATUS_OF_CODE = {
 
 def start(path: str, options: Namespace) -> api.Pipeline:
     overrides = dict(options.overrides)
-    return api.Pipeline.start(read(path), Path(path).parent, overrides, options.tolerance)
+    # Checking builds trees and frees little, so collecting would only scan them again and again.
+    gc.disable()
+    try:
+        return api.Pipeline.start(read(path), Path(path).parent, overrides, options.tolerance)
+    finally:
+        gc.enable()
 
 
 def read(path: str) -> Source:
