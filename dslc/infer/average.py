@@ -10,7 +10,7 @@ from dslc.infer.conditional import conditional
 from dslc.infer.joint import Joint
 from dslc.infer.laws import is_plain
 from dslc.infer.marginal import Marginal
-from dslc.infer.reductions import by_winner, scalarized, simplified
+from dslc.infer.reductions import TooManyDimensions, by_winner, scalarized, simplified
 from dslc.infer.vanishing import is_possible
 from dslc.ir.algebra import tidy
 from dslc.ir.functions import exp
@@ -20,6 +20,7 @@ from dslc.ir.traverse import mentioning, walk
 
 _EVALUATIONS = {Kind.REAL: 150, Kind.INTEGER: 30}  # typical, for one integral or sum
 _MAX_CANDIDATES = 6
+_MAX_DIMENSIONS = 3
 
 
 class Average(NamedTuple):
@@ -36,7 +37,13 @@ class Average(NamedTuple):
 def average(joint: Joint) -> Average:
     """The mean of the joint's operand."""
     main, possible = _relevant(joint)
-    result = _by_terms(scalarized(main))
+    main = scalarized(main)
+    try:
+        result = _by_terms(main)
+    except TooManyDimensions:
+        from dslc.infer.sampling import sampled  # needs NumPy
+
+        result = Average(sampled(main), methods=main.methods | {"sampling"})
     return result._replace(possible=both(possible, result.possible))
 
 
@@ -106,6 +113,8 @@ def _eliminated(joint: Joint, keep: Symbol | None = None) -> Joint:
     """The joint with every latent but `keep` averaged out."""
     while joint.latents.keys() - {keep}:
         joint = min(_steps(joint, keep), key=_work_of)
+        if max(map(_dimensions, joint.expressions())) > _MAX_DIMENSIONS:
+            raise TooManyDimensions
         joint = simplified(joint if keep else joint.pruned(keep_improper=True), keep)
     return joint
 
@@ -156,6 +165,19 @@ def _work(function: Lambda) -> int:
     inner = walk(function.body, lambda node: bool(node.height) and function.variable in node.free)
     each = 1 + sum(_work(node) for node in inner if isinstance(node, Lambda))
     return _EVALUATIONS[function.variable.kind] * each
+
+
+def _dimensions(expr: Expr, variable: Symbol | None = None) -> int:
+    """How deeply integrals nest, not counting those that can be done once beforehand."""
+    inner = walk(expr, lambda n: bool(n.height) and (variable is None or variable in n.free))
+    return max(
+        (
+            (node.variable.kind is Kind.REAL) + _dimensions(node.body, node.variable)
+            for node in inner
+            if isinstance(node, Lambda)
+        ),
+        default=0,
+    )
 
 
 class Posterior(NamedTuple):

@@ -234,6 +234,9 @@ def _merge_squares(atoms: Collected, variable: Symbol) -> Expr:
             left_over += [own * (centre - pooled) ** 2 for _, own, centre in squares]
         for atom, _, _ in squares:
             del atoms[atom]
-        [(scale, atom)] = terms_of((inner - pooled) ** 2)
-        atoms[atom] = weight * scale
+        for scale, atom in terms_of((inner - pooled) ** 2):  # several only for a 0 or 1
+            if atom is ONE:
+                left_over.append(weight * scale)
+            else:
+                atoms[atom] = atoms.get(atom, ZERO) + weight * scale
     return add(*left_over)
