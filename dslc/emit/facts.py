@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from dslc.ir import arrays, logic, numerics
@@ -54,6 +55,7 @@ class Facts:
         return inherited(node, own_hazards(node), parts)
 
 
+@lru_cache(maxsize=4096)
 def own_hazards(node: Expr) -> Hazards:
     """Those of the node's own operation, on operands that are numbers."""
     nan = node is UNDEFINED or _makes_nan(node)

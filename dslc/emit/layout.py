@@ -43,10 +43,10 @@ def laid_out(lines: Iterable[str]) -> list[str]:
 
 
 def tidied(lines: Iterable[str]) -> list[str]:
-    """A function's body, with single blank lines, and none at its start or after a colon."""
+    """A function's body, with single blank lines, and none at the start of any function."""
     kept: list[str] = []
     for line in lines:
-        if line or (kept and kept[-1] and not kept[-1].endswith(":")):
+        if line or (kept and kept[-1] and not kept[-1].lstrip().startswith("def ")):
             kept.append(line)
     return kept
 
@@ -82,10 +82,18 @@ def filled(opening: str, items: Iterable[str], closing: str) -> list[str]:
     if len(short) <= WIDTH:
         return [short]
     lines = [""]
-    for item in items:
+    for item in (part for whole in items for part in _pieces(whole)):
         lines += [""] * (bool(lines[-1]) and len(lines[-1]) + len(item) + 6 > WIDTH)
         lines[-1] += f" {item},"
     return [opening, *[f"   {line}" for line in lines], f"{closing}  # fmt: skip"]
+
+
+def _pieces(item: str) -> list[str]:
+    """A row of a matrix may need several lines."""
+    if len(item) + 6 <= WIDTH:
+        return [item]
+    cuts = [token.start() for token in _TOKEN.finditer(item) if token[0] == ", "]
+    return [item[a + 2 : b] for a, b in zip([-2, *cuts], [*cuts, None], strict=True)]
 
 
 def _parts(text: str) -> _Parts:

@@ -123,7 +123,7 @@ class NumpyWriter(FunctionWriter):
         if sum(length.array is argument for length in lengths) < len(symbol.shape):
             sizes = [self.value(size) for size in symbol.shape]
             self.lines.append(call(self.helper("check_lengths"), quoted(name), name, *sizes).text)
-        small = limits.check == "count" and is_small(symbol.bounds)
+        small = limits.check == "count" and is_small(symbol.bounds) and not self.calls_kernels
         type = "int" if (small or limits.check == "label") and not argument.optional else "float"
         texts = self._limit_texts(limits, name, type) + ["optional=True"] * argument.optional
         checked = call(self.helper(_CHECKS[limits.check]), quoted(name), name, *texts)

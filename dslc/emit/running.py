@@ -11,11 +11,11 @@ from dslc.diagnostics import SolveError
 from dslc.emit.names import Locals, Names
 from dslc.emit.printer import ATOM, Code, indented, parameter_type
 from dslc.emit.scalar import ScalarPrinter
-from dslc.emit.steps import Steps
+from dslc.emit.steps import Steps, check_work
 from dslc.emit.vector import VectorPrinter
 from dslc.ir.logic import FAILURES
 from dslc.ir.nodes import Expr, Kind, Symbol
-from dslc.limits import MAX_NUMBERS_HELD, MAX_WORK
+from dslc.limits import MAX_NUMBERS_HELD
 
 UNDEFINED_VALUE = "the value is undefined"
 
@@ -32,10 +32,7 @@ _REASONS: dict[type, str] = {
 def prefers_vectors(steps: Steps, rows: int = 1) -> bool:
     """Chooses the backend, and refuses work that neither can do."""
     work = steps.work * rows
-    if work > MAX_WORK:
-        raise SolveError(
-            "too-large", f"this takes about {work:.0e} operations; the limit is {MAX_WORK:.0e}"
-        )
+    check_work(work)
     if steps.width > MAX_NUMBERS_HELD:
         raise SolveError(
             "too-large",

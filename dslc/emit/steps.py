@@ -6,11 +6,13 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from dslc.diagnostics import SolveError
 from dslc.emit.facts import Hazards, inherited, own_hazards
 from dslc.emit.lowering import Form, Kernel, Lowering, is_multiple, unguarded
 from dslc.ir.interval import to_float
 from dslc.ir.logic import at_most
 from dslc.ir.nodes import ONE, Call, Const, Expr, Lambda, Symbol
+from dslc.limits import MAX_WORK
 
 LEAVES = ("symbol", "literal", "constant")
 
@@ -75,6 +77,12 @@ class Step:
         """The `build` whose position this step is."""
         owner = self.binder.owner
         return owner if self.op == "symbol" and owner and owner.op == "build" else None
+
+
+def check_work(work: float) -> None:
+    if work > MAX_WORK:
+        message = f"this takes at least {work:.0e} operations; the limit is {MAX_WORK:.0e}"
+        raise SolveError("too-large", message)
 
 
 def likely_length(size: Expr) -> float:
@@ -160,6 +168,7 @@ class Steps:
                 step, {**binder.variables}, binder.level + 1, binder.runs * runs, width
             )
             step.body.variables[step.form.variable] = step.body
+            check_work(step.body.runs)
         return step
 
     def _finish(self, step: Step) -> None:

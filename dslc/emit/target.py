@@ -13,7 +13,7 @@ from dslc.emit.layout import docstring, laid_out, tidied
 from dslc.emit.names import Locals, Names, Origin, python_name
 from dslc.emit.printer import Code, call, indented, parameter_type, quoted
 from dslc.emit.signature import DRAW, TOTAL_SLACK, Signature, described
-from dslc.emit.steps import Steps
+from dslc.emit.steps import Steps, check_work
 from dslc.emit.tables import Table, tabulated
 from dslc.ir.nodes import Expr, Kind, Symbol
 from dslc.model.program import Argument, Function, Program
@@ -66,6 +66,7 @@ class FunctionWriter(ABC):
         self.is_risks = function.name == RISKS and module.program.risks is function.body
         self.lines: list[str] = []  # the checks
         self.table: Table | None = None
+        self.calls_kernels = False
         self.read = function.body.free | self.signature.read_by_checks
         self.rank = len(function.body.shape)
         self.type = "bool" if function.is_condition else parameter_type(function.body)
@@ -110,7 +111,9 @@ class FunctionWriter(ABC):
 
     def write(self) -> Written:
         steps = self.steps(self.function.body)
+        check_work(steps.work)
         self.table = tabulated(steps, self.signature, self.module.estimator)
+        self.calls_kernels = steps.is_numerical and not self.table
         self._check_arguments()
         body = self.looked_up(self.table) if self.table else self.computed(self._prepared(steps))
         name = self.module.spelled[self.function.name]
