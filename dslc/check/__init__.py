@@ -7,6 +7,7 @@ from contextlib import suppress
 
 from dslc.check.context import ColumnReader, Context, Poisoned
 from dslc.check.expressions import elaborate
+from dslc.check.lints import lints
 from dslc.check.names import Names
 from dslc.check.ranges import Ranges, check_ranges
 from dslc.check.statements import assemble, question, read_statements, with_overrides
@@ -49,10 +50,13 @@ def check(
     cx = Context(spec.span.source, names, read_column, elaborate)
     read_statements(cx, overrides)
     model = assemble(cx)
-    ranges = Ranges(Problem(model))
+    problem = Problem(model)
+    ranges = Ranges(problem)
     ranges.doubted |= cx.failed_laws
     unsettled = {key: scope for key, scope in cx.checks.items() if key[0] != "declaration"}
     diagnostics = cx.diagnostics + ranges.check_all(unsettled)
     is_sound = not diagnostics and not any(isinstance(s, ast.Broken) for s in spec.statements)
+    if is_sound:
+        diagnostics += lints(cx, problem)
     diagnostics.sort(key=lambda diagnostic: diagnostic.span.start)
     return Checked(cx, model if is_sound else None, diagnostics)

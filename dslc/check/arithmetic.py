@@ -34,7 +34,7 @@ _OVERFLOWED = 9.9e307  # bounds stop about here when a float overflows
 
 def within_floats(cx: Context, expr: Expr, span: Span) -> None:
     """Refuses a number that no float can hold, before anything is computed from it."""
-    sizes = [abs(number) for number, _ in terms_of(expr) if not is_infinite(number)]
+    sizes = [max(number, -number) for number, _ in terms_of(expr) if not is_infinite(number)]
     too_large = any(size > _LARGEST for size in sizes)
     if not expr.free and not isinstance(expr, Const):
         huge = expr.bounds.magnitude()

@@ -15,7 +15,8 @@ from dslc.check.sweeps import swept
 from dslc.check.values import Sort, Value
 from dslc.check.wording import did_you_mean, listing, quote
 from dslc.diagnostics import Span
-from dslc.ir.nodes import TRUE, Expr, Label, Symbol
+from dslc.ir.functions import ceil, floor
+from dslc.ir.nodes import INF, NEG_INF, ONE, TRUE, Expr, Kind, Label, Symbol
 from dslc.model import operators
 from dslc.model.domain import Domain
 from dslc.model.obligations import Check, Membership, Scope
@@ -61,10 +62,11 @@ class _Item(NamedTuple):
 
 def _given(cx: Context, node: ast.Given, read_body: Callable[[], Value]) -> Value:
     def body() -> tuple[Value, Effects]:
-        with cx.apart() as effects:
+        with cx.nested(node.span), cx.apart() as effects:
             return read_body(), effects
 
-    (value, inner), items = both_of(body, lambda: gather(partial(_item, cx), node.items))
+    read, items = both_of(body, lambda: gather(partial(_item, cx), node.items))
+    value, inner = read
     _bound_once(cx, node)
     # A size that is written overrules one that an array implies, so that a conflict shows.
     bindings: _Bindings = [pair for item in items for pair in item.bindings[:-1]]
@@ -183,11 +185,12 @@ def _for(cx: Context, node: ast.For, read_body: Callable[[], Value], how: str, s
     with suppress(Poisoned):
         members = read_set(cx, node.domain)
         target = _new_name(cx, name, members) if is_new else _existing(cx, node, members)
+        members = _whole_members(cx, node, target, members)
     outer = cx.locals
     if is_new:
         cx.locals = {**outer, name: target}
     try:
-        with cx.apart() as inner:
+        with cx.nested(node.span), cx.apart() as inner:
             keep, value = _filtered(cx, node, read_body)
     finally:
         cx.locals = outer
@@ -206,6 +209,20 @@ def _for(cx: Context, node: ast.For, read_body: Callable[[], Value], how: str, s
         cx.effects.checks += [Membership("given-outside", node.domain.span, name, x) for x in ends]
     _enclose(cx, inner, [(symbol, members.domain)], [], [])
     return result
+
+
+def _whole_members(cx: Context, node: ast.For, target: Value, members: Members) -> Members:
+    """A count goes through the whole numbers of an interval."""
+    if not isinstance(node.domain, ast.Interval):
+        return members
+    is_count = node.name.id in cx.variables and cx.known.fix(target.expr).kind is Kind.INTEGER
+    if not (is_count or target.expr in cx.counts):
+        return members
+    cx.whole_intervals.append((node.name.id, node.domain))
+    low, high, low_open, high_open, *_ = members.domain
+    low = low if low is NEG_INF else floor(low) + 1 if low_open else ceil(low)
+    high = high if high is INF else ceil(high) - 1 if high_open else floor(high)
+    return Members(Domain(low, high, step=ONE))
 
 
 def _closed_ends(domain: Domain) -> list[Expr]:

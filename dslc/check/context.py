@@ -19,7 +19,7 @@ from dslc.diagnostics import Diagnostic, Related, SolveError, Source, Span
 from dslc.ir.arrays import elementwise
 from dslc.ir.logic import equal
 from dslc.ir.nodes import Expr
-from dslc.limits import MAX_DEPTH
+from dslc.limits import MAX_DEPTH, MAX_NESTING
 from dslc.model.obligations import Check, Obligation, Scope
 from dslc.model.problem import Problem
 from dslc.model.spec import Assertion, Constant, Definition, Model, Query, Variable
@@ -93,6 +93,9 @@ class Context:
         self.names, self.read_column, self._elaborate = names, read_column, elaborate
         self.diagnostics = list(names.diagnostics)
         self.meanings: dict[str, Meaning] = {}
+        # A `let` that mentions new names of `for`s has a meaning for each set of their symbols.
+        self.open_lets: dict[str, tuple[str, ...]] = {}
+        self.instances: dict[tuple[object, ...], Meaning | None] = {}
         self.locals: dict[str, Value | None] = {}  # new names of `for`; None is poisoned
         self.used: set[object] = set()  # names, and the symbols of locals
         self.effects = Effects()
@@ -111,12 +114,15 @@ class Context:
         # By the prior's name, or "", and the variable.
         self.law_spans: dict[tuple[str, str], Span] = {}
         self.failed_laws: set[tuple[str, str]] = set()
+        self.counts: set[Expr] = set()  # what is used where only a whole number fits
+        self.whole_intervals: list[tuple[str, ast.Interval]] = []  # that a `for` gives to a count
         self.has_stray_prior = False  # of a misspelt name, so any parameter may be meant
         self.unknown: set[str] = set()  # already reported in this statement
         self.failed: set[ast.Statement] = set()
         # The declarations so far, for their values and bounds.
         self.known = Problem(Model(source, self.constants, self.variables, {}, None, {}, (), ()))
         self.serial = 0
+        self._nesting = 0
         self._depths: dict[Expr, int] = {}
 
     def error(
@@ -137,6 +143,14 @@ class Context:
     ) -> None:
         obligation = Obligation(code, span, tuple(operands), test, message, fix, related)
         self.effects.checks.append(obligation)
+
+    def remembered(self, node: ast.Expr) -> Meaning:
+        """What a name for `node` stands for. All its uses share one scope of checks."""
+        with self.apart() as effects:
+            value = self.answer(node)
+        if effects.checks:
+            effects.checks = [Scope(tuple(effects.checks))]
+        return Meaning(value, effects)
 
     def defer(self, key: tuple[str, str], checks: Sequence[Check]) -> None:
         """Keeps checks until the whole model is known."""
@@ -182,9 +196,22 @@ class Context:
 
     def answer(self, node: ast.Expr) -> Value:
         """Anything that a query can be, a table too."""
-        value = self._elaborate(self, node)
+        with self.nested(node.span):
+            value = self._elaborate(self, node)
         self.limit_depth(value.expr, node.span)
         return value
+
+    @contextmanager
+    def nested(self, span: Span) -> Iterator[None]:
+        """The parser limits a tree's depth, but not that of its clauses or of open `let`s."""
+        if self._nesting > MAX_NESTING:
+            message = f"this is nested more than {MAX_NESTING} levels deep"
+            raise self.error("too-deep", message, span, "name its parts with `let`")
+        self._nesting += 1
+        try:
+            yield
+        finally:
+            self._nesting -= 1
 
     def value(self, node: ast.Expr) -> Value:
         return self.single(self.answer(node), node.span)

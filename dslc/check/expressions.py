@@ -10,7 +10,7 @@ from dslc.check import arithmetic, choices, habits, laws, shapes
 from dslc.check.averages import AVERAGES
 from dslc.check.clauses import qualified
 from dslc.check.columns import file_column
-from dslc.check.context import Context, Poisoned, Use
+from dslc.check.context import Context, Meaning, Poisoned, Use
 from dslc.check.functions import FUNCTIONS, Handler
 from dslc.check.names import CRITERIA, noun
 from dslc.check.values import Sort, Value
@@ -61,14 +61,29 @@ def _declared(cx: Context, node: ast.Name) -> Value:
     if isinstance(cx.names.declared[name], ast.Type):
         fix = f"use one of its labels, or go through them with `for v in {name}`"
         raise cx.error("type-mismatch", f"`{name}` is a type, not a value", node.span, fix)
-    if name not in cx.meanings:
+    meaning = _instance(cx, name) if name in cx.open_lets else cx.meanings.get(name)
+    if meaning is None:
         raise Poisoned
-    value, effects = cx.meanings[name]
+    value, effects = meaning
     if effects:
         cx.absorb(effects, through=node.span)
     elif name not in cx.constants:
         cx.effects.reads.setdefault(name, Use(node.span))
     return value
+
+
+def _instance(cx: Context, name: str) -> Meaning | None:
+    """An open `let`, as if written here."""
+    visible = {new: cx.locals[new] for new in cx.open_lets[name] if new in cx.locals}
+    key = (name, *[local and local.expr for local in visible.values()])
+    if key not in cx.instances:
+        declaration, outer = cx.names.declared[name], cx.locals
+        assert isinstance(declaration, ast.Let)
+        cx.instances[key], cx.locals = None, visible
+        with suppress(Poisoned):
+            cx.instances[key] = cx.remembered(declaration.value)
+        cx.locals = outer
+    return cx.instances[key]
 
 
 def unknown_name(cx: Context, node: ast.Name, otherwise: str = "") -> Poisoned:
@@ -120,7 +135,7 @@ def _function_fix(cx: Context, name: str) -> str:
     wants_law = cx.target is not None
     if declaration := cx.names.declared.get(name):
         if isinstance(declaration, ast.Rule | ast.Export | ast.Let | ast.Query):
-            return f"`{name}` is {noun(declaration)}: to fix what it reads, write `{name} given x = ...`"
+            return f"`{name}` takes no arguments: write `{name} given x = ...`"
         return f"`{name}` is {noun(declaration)}: index with `{name}[i]`, or multiply with `*`"
     plain = name.casefold().replace("_", "")
     if same := next((known for known in CALLS if known.casefold() == plain), None):

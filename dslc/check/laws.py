@@ -19,7 +19,7 @@ from dslc.check.wording import listing, quote
 from dslc.diagnostics import Span
 from dslc.distributions import FAMILIES
 from dslc.distributions.built import Unnormalized
-from dslc.distributions.family import ANY, PROBABILITY, REAL, Family, Range, Spelling
+from dslc.distributions.family import ANY, COUNT, PROBABILITY, REAL, WHOLE, Family, Range, Spelling
 from dslc.ir.arrays import array, element, elementwise, items_of, tabulate, total
 from dslc.ir.logic import less
 from dslc.ir.nodes import FALSE, INF, NEG_INF, Call, Const, Expr, Label
@@ -58,6 +58,8 @@ def _of_numbers(cx: Context, node: ast.Expr, user: str) -> Value:
 
 
 def _in_range(cx: Context, value: Value, span: Span, what: str, allowed: Range) -> None:
+    if allowed in (COUNT, WHOLE):
+        cx.counts.add(value.expr)
     fix = "correct it, or narrow the sets of the names in it"
     if allowed is PROBABILITY:
         fix = "keep it in [0, 1]: narrow the sets of the names in it, or pass it through `logistic`"
@@ -270,7 +272,10 @@ def _censored(cx: Context, node: ast.Call) -> Value:
     if len(found) == 1:
         message = "`Censored` needs `lower`, `upper` or `right`"
         raise cx.error("arguments", message, node.span, f"write {usage}")
-    readers = {"dist": partial(_of_numbers, cx, user="Censored"), "right": cx.condition}
+    readers: dict[str, Callable[[ast.Expr], Value]] = {
+        "dist": partial(_of_numbers, cx, user="Censored"),
+        "right": cx.condition,
+    }
 
     def read(name: str) -> Value:
         return readers.get(name, cx.number)(found[name]) if name in found else Value(absent[name])

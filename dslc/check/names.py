@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import TypeAlias
 
 from dslc.check.values import Labels
@@ -70,6 +71,12 @@ class Names:
         for statement in statements:
             self._declare_labels(statement)
 
+    @cached_property
+    def swept(self) -> set[str]:
+        """The names that follow a `for`."""
+        nodes = (node for statement in self.statements for node in ast.walk(statement))
+        return {node.name.id for node in nodes if isinstance(node, ast.For)}
+
     def may_be_declared(self, name: str) -> bool:
         """By a statement that did not parse."""
         return name in self._maybe_declared
@@ -127,7 +134,7 @@ class Names:
             self.label_sets.append(tuple(dict.fromkeys(name.id for name in names)))
         for name in names:
             other = self.declared.get(name.id)
-            # Nothing can mistake a label for a query's answer, so `query treat = risk(treat)` works.
+            # No label can be taken for a query's answer, so `query treat = risk(treat)` works.
             if other and not isinstance(other, ast.Query) and name.id not in self.spoiled:
                 self.spoiled.add(name.id)
                 message = f"the label `{name.id}` has the name of {noun(other)}"

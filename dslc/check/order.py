@@ -56,7 +56,7 @@ def in_order(names: Names, report: Callable[[Diagnostic], None]) -> list[ast.Sta
     """
 
     def needs(statement: ast.Statement) -> Iterator[ast.Statement]:
-        for name in _mentions(statement, names):
+        for name in mentions(statement, names):
             if name in names.declared and name not in names.labels:
                 yield names.declared[name]
             elif name in names.labels:  # as a table's head, it stands for its variable
@@ -92,7 +92,7 @@ def _has_table(statement: ast.Statement) -> bool:
     return isinstance(getattr(statement, "value", None), ast.Table)
 
 
-def _mentions(statement: ast.Statement, names: Names) -> dict[str, None]:
+def mentions(statement: ast.Statement, names: Names) -> dict[str, None]:
     found: dict[str, None] = {}
 
     def visit(node: ast.Node, hidden: frozenset[str]) -> None:

@@ -16,8 +16,20 @@ from dslc.distributions.vectors import SUM_SLACK
 from dslc.ir import arrays
 from dslc.ir.functions import absolute
 from dslc.ir.logic import both, less, negation, where
-from dslc.ir.nodes import FALSE, ONE, TRUE, Const, Expr, Kind, Symbol, fresh, substitute
-from dslc.ir.traverse import calls, rewrite
+from dslc.ir.nodes import (
+    FALSE,
+    INF,
+    NEG_INF,
+    ONE,
+    TRUE,
+    Const,
+    Expr,
+    Kind,
+    Symbol,
+    fresh,
+    substitute,
+)
+from dslc.ir.traverse import calls, rewrite, walk
 from dslc.model.domain import Domain
 from dslc.model.obligations import Check, Membership, Obligation, Scope
 from dslc.model.problem import Problem
@@ -30,6 +42,7 @@ Key = tuple[str, str]  # what a group of checks belongs to; see `Model.checks`
 _MOST_VISITS = 16  # of one `let`'s checks, in one statement
 _LONGEST_WITNESS = 6
 _MOST_BRANCHES = 200
+_MOST_GUARDED = 32  # elements that are checked even if they repeat, since their guards may differ
 
 
 def check_ranges(problem: Problem, definitions: Iterable[str] = ()) -> list[Diagnostic]:
@@ -158,7 +171,7 @@ class Ranges:
     ) -> tuple[list[Expr], Point, list[int]] | None:
         """The operands where `test` fails, the witness, and the position in an array."""
         for scalars, positions, sizes in _elements(operands, test):
-            claim = _with_known_totals(test(*scalars), setting.problem)
+            claim = _with_facts(test(*scalars), setting.problem)
             if claim is TRUE or (claim.free and sure) or not (claim.free or claim is FALSE):
                 continue
             guards = [guard, *[outer.resolve(condition) for outer, condition in setting.guards]]
@@ -247,7 +260,7 @@ def _elements(
         return
     seen = set()
     for k in range(1, int(size.bounds.low) + 1):
-        if (items := tuple(at(Const(k)))) not in seen or _MOST_VISITS > k:
+        if (items := tuple(at(Const(k)))) not in seen or k <= _MOST_GUARDED:
             seen.add(items)
             yield from _elements(items, test, (*positions, Const(k)))
 
@@ -267,10 +280,16 @@ def _at(guard: Expr, positions: Sequence[Expr]) -> Expr:
     return guard
 
 
-def _with_known_totals(claim: Expr, problem: Problem) -> Expr:
+def _with_facts(claim: Expr, problem: Problem) -> Expr:
+    """A simplex sums to 1, and only `inf` is infinite: a pole has its own obligation."""
+
     def known(node: Expr) -> Expr | None:
-        if not any(symbol.shape for symbol in node.free):
+        if not node.free:
             return node
+        if (sides := less.match(node)) and (sides[0] is NEG_INF or sides[1] is INF):
+            inner = sides[sides[0] is NEG_INF]
+            if not any(part is INF or part is NEG_INF for part in walk(inner)):
+                return TRUE
         args = arrays.total.match(node)
         if args and isinstance(args[0], Symbol) and args[0].name in problem.model.variables:
             return problem.domain(args[0].name).total

@@ -68,8 +68,7 @@ class Setting:
         inner = self._binding(scope) if scope.bindings else self
         if not scope.guards:
             return inner
-        result = replace(inner, guards=(*self.guards, *[(inner, guard) for guard in scope.guards]))
-        return result
+        return replace(inner, guards=(*self.guards, *[(inner, guard) for guard in scope.guards]))
 
     def _binding(self, scope: Scope) -> Setting:
         problem, values, ranges = self.problem, dict(self.values), dict(self.ranges)

@@ -11,7 +11,7 @@ from dslc.check.arithmetic import within_floats
 from dslc.check.clauses import fitted
 from dslc.check.context import Context, Effects, Meaning, Poisoned
 from dslc.check.names import noun
-from dslc.check.order import in_order
+from dslc.check.order import in_order, mentions
 from dslc.check.ranges import settle
 from dslc.check.sets import listed
 from dslc.check.shapes import repeated, same_shape
@@ -20,7 +20,6 @@ from dslc.check.wording import did_you_mean, quote
 from dslc.ir.arrays import array
 from dslc.ir.nodes import UNDEFINED, Expr
 from dslc.limits import MAX_CHECK_ERRORS
-from dslc.model.obligations import Scope
 from dslc.model.spec import Assertion, Constant, Model, Query, plain_symbol
 from dslc.syntax import ast
 
@@ -49,6 +48,8 @@ def read_statements(cx: Context, overrides: Mapping[str, ast.Expr]) -> None:
         run(_READERS[type(statement)], statement)
     while pending:
         run(_setting, *pending.popitem())
+    for name in reversed(cx.open_lets):
+        run(_read_open_lets, cx.names.declared[name])
     knowledge.find_circular_laws(cx)
     rules.find_reserved_names(cx)
 
@@ -135,16 +136,32 @@ def _setting(cx: Context, name: str, node: ast.Expr) -> None:
     cx.defer(("query", f"--set {name}"), effects.checks)
 
 
-def _name_for(cx: Context, name: str, value: Value, effects: Effects) -> None:
-    if effects.checks:
-        effects.checks = [Scope(tuple(effects.checks))]
-    cx.meanings[name] = Meaning(value, effects)
-
-
 def _let(cx: Context, node: ast.Let) -> None:
-    with cx.apart() as effects:
-        value = cx.answer(node.value)
-    _name_for(cx, node.name.id, value, effects)
+    if new_names := _new_names_in(cx, node):
+        cx.open_lets[node.name.id] = new_names
+    else:
+        cx.meanings[node.name.id] = cx.remembered(node.value)
+
+
+def _new_names_in(cx: Context, node: ast.Let) -> tuple[str, ...]:
+    """Those that only a `for` around each use of the `let` can give a meaning."""
+    names, found = cx.names, set[str]()
+    for name in mentions(node, names):
+        if name in cx.open_lets:
+            found.update(cx.open_lets[name])
+        elif name in names.declared:
+            if name not in cx.meanings and name not in names.labels:
+                return ()
+        elif name not in names.labels and name in names.swept:
+            found.add(name)
+    own = {part.name.id for part in ast.walk(node) if isinstance(part, ast.For)} if found else ()
+    return tuple(sorted(found.difference(own)))
+
+
+def _read_open_lets(cx: Context, node: ast.Let) -> None:
+    """One that nothing uses has no `for` around it, so its new names are unknown."""
+    if node.name.id not in cx.used:
+        cx.answer(node.value)
 
 
 def _loss(cx: Context, node: ast.Loss) -> None:
@@ -158,8 +175,8 @@ def _loss(cx: Context, node: ast.Loss) -> None:
 
 
 def question(cx: Context, name: str, node: ast.Expr) -> tuple[Query, Value, Effects]:
-    with cx.apart() as effects:
-        value = cx.answer(node)
+    value, effects = cx.remembered(node)
+    assert effects is not None
     if value.sort is Sort.LAW:
         raise cx.mismatch(value, node.span, "a value")
     knowledge.require_answerable(cx, value.expr, effects, node.span)
@@ -170,7 +187,7 @@ def _query(cx: Context, node: ast.Query) -> None:
     name = node.name.id
     query, value, effects = question(cx, name, node.value)
     cx.queries[name] = query._replace(span=node.name.span)
-    _name_for(cx, name, value, effects)
+    cx.meanings[name] = Meaning(value, effects)
     cx.defer(("query", name), effects.checks)
 
 

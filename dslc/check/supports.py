@@ -41,7 +41,9 @@ def require_inside(cx: Context, variable: Variable, law: Expr, span: Span) -> No
         if isinstance(drawn, distributions.Truncated) and _is_empty(support_set(drawn)):
             return f"{what} has no mass in {allowed}, the set of `{name}`"
         shown = "the simplex" if space.total else allowed
-        return f"{what} has mass outside {shown}, the set of `{name}`: it ranges over {support_set(drawn)}"
+        own = support_set(drawn)
+        extent = "the whole line" if str(own) == "real" else own
+        return f"{what} ranges over {extent}, but `{name}` is in {shown}"
 
     fix = "widen the set, or choose a distribution that stays inside it"
     if is_prior and space.is_interval and not space.total:

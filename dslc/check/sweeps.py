@@ -86,10 +86,10 @@ def _check_set(cx: Context, node: ast.For, how: str, domain: Domain) -> bool:
         message = f"{quote(node.domain.span)} is {what}, so its members cannot be listed"
         fix = "list the values in braces, as in `{10, 100}`, or write a grid: `0..1 step 0.1`"
         raise cx.error("infinite-set", message, node.domain.span, fix)
-    if how in _LISTS_MEMBERS and isinstance(count := ends.count, Const):
-        if count.value > MAX_SET_SIZE:
-            message = f"this set has {count} members; the limit is {MAX_SET_SIZE:,}"
-            raise cx.error("too-large", message, node.domain.span, "use a larger `step`")
+    count = ends.count
+    if how in _LISTS_MEMBERS and isinstance(count, Const) and count.value > MAX_SET_SIZE:
+        message = f"this set has {count} members; the limit is {MAX_SET_SIZE:,}"
+        raise cx.error("too-large", message, node.domain.span, "use a larger `step`")
     return is_finite
 
 

@@ -40,6 +40,7 @@ def sized(cx: Context, name: str, sizes: tuple[ast.Expr, ...]) -> Value:
         if labels := type_labels(cx, node):
             return Const(len(labels)), labels
         expr = cx.scalar(cx.number(node), node.span)
+        cx.counts.add(expr)
         cx.require(
             "bad-size",
             node.span,
@@ -64,7 +65,7 @@ def declare(cx: Context, node: VariableDeclaration) -> None:
     name = node.name.id
     with cx.apart() as effects:
         own = sized(cx, name, node.sizes)
-        members = node.domain and read_set(cx, node.domain, own)
+        members = read_set(cx, node.domain, own) if node.domain else None
     knowledge.limit_to(cx, knowledge.SET, effects)
     if members and members.domain.total and not own.shape:
         message = "`simplex` is a set of arrays that sum to 1"

@@ -69,9 +69,9 @@ class Search:
             point = self._draw(nudged=False)
             if point is not None and (key := tuple(point.values())) not in tried:
                 tried.add(key)
-                if self._fails(point) and (near := self._draw(nudged=True)) is not None:
-                    if near == point or self._fails(near):
-                        return point
+                near = self._draw(nudged=True) if self._fails(point) else None
+                if near is not None and (near == point or self._fails(near)):
+                    return point
             self.trial += 1
         return None
 
@@ -216,8 +216,8 @@ class Search:
             room = min(1, abs(value) or 1, value - low, high - value)
             nudge = Fraction(room) * _NUDGE * Fraction(self.random.randrange(1, 10**6), 10**6)
             return Const(value + nudge * self.nudged)
-        values = _on_grid(grid, low, high, roots, every=len(self.symbols) == 1)
-        member = Const(values[self._pick(len(values), has_parts)])
+        points = _on_grid(grid, low, high, roots, every=len(self.symbols) == 1)
+        member = Const(points[self._pick(len(points), has_parts)])
         if any(each.contains(member) is not TRUE for each in sets):
             raise _NoValue
         return member
@@ -269,7 +269,7 @@ def _inside(low: Number, high: Number, roots: list[Number]) -> list[Fraction]:
 
     def toward(end: Number, cut: Fraction, sign: int) -> list[Fraction]:
         if is_infinite(end):
-            return [cut + sign * max(1, abs(cut)) * far for far in (1, 10, 10**3, 10**6)]
+            return [cut + sign * max(Fraction(1), abs(cut)) * far for far in (1, 10, 10**3, 10**6)]
         return [cut - sign * Fraction(width, near) for near in (10, 10**2, 10**3, 10**6)]
 
     lows, highs = toward(low, cuts[0], -1), toward(high, cuts[-1], 1)
@@ -287,7 +287,7 @@ def _short(a: Fraction, b: Fraction) -> Fraction:
 def _on_grid(
     grid: Domain, low: Number, high: Number, roots: list[Number], *, every: bool
 ) -> Sequence[Number]:
-    """Members at the ends and beside the roots, or all where that is cheap or nothing else tells."""
+    """Members at the ends and beside the roots; with `every`, all of a small set."""
     if not isinstance(grid.step, Const) or not grid.step.bounds.positive or not low <= high:
         return []
     start = grid.low.bounds.low
