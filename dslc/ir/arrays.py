@@ -10,6 +10,7 @@ from dslc.ir.interval import UNIT, Interval
 from dslc.ir.logic import at_most, both, cases, either, is_choice_of_literals, require, where
 from dslc.ir.nodes import (
     NEG_INF,
+    TRUE,
     UNDEFINED,
     Add,
     Const,
@@ -183,6 +184,11 @@ def _on_items(of_items: Callable[..., Expr | None]) -> Callable[[Expr], Expr | N
     return simplify
 
 
+def _all(source: Expr) -> Expr | None:
+    built = build.match(source)
+    return TRUE if built and built[1].args[0] is TRUE else _on_items(both)(source)
+
+
 def _median(*items: Expr) -> Expr | None:
     values = sorted(item.value for item in items if isinstance(item, Const))
     if len(values) < len(items):
@@ -245,7 +251,7 @@ product_of: Op = Op(
 least = _reduction("least", lambda *items: minimum(*items) if items else Const(math.inf), math.inf)
 greatest = _reduction("greatest", lambda *items: maximum(*items) if items else NEG_INF, -math.inf)
 median = _reduction("median", _median)
-all_of = Op("all", simplify=_on_items(both), bounds=lambda _: UNIT, kind=Kind.INTEGER)
+all_of = Op("all", simplify=_all, bounds=lambda _: UNIT, kind=Kind.INTEGER)
 any_of = Op("any", simplify=_on_items(either), bounds=lambda _: UNIT, kind=Kind.INTEGER)
 argmin = _first_extreme("argmin", at_most)
 argmax = _first_extreme("argmax", lambda a, b: at_most(b, a))
