@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import textwrap
+import unicodedata
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -57,17 +58,25 @@ def docstring(paragraphs: Iterable[str], indent: str = "") -> list[str]:
     for paragraph in filter(None, paragraphs):
         lines += [""] * bool(lines)
         for line in paragraph.split("\n"):
-            hanging = " " * (len(line) - len(line.lstrip(" ")))
-            wrapped = textwrap.wrap(
-                line,
-                WIDTH - len(indent) - 10,
-                subsequent_indent=hanging + _STEP * bool(hanging),
-                break_on_hyphens=False,
-            )
-            lines += map(_escaped, wrapped or [""])
+            lines += _wrapped(line, WIDTH - len(indent) - len('"""' * 2))
     if len(lines) == 1:
         return ['"""' + re.sub('"$', r"\\x22", lines[0]) + '"""']
     return [f'"""{lines[0]}', *lines[1:], '"""']
+
+
+def _wrapped(line: str, room: int) -> list[str]:
+    """Escapes and wide characters take more room than the text's length says."""
+    hanging = 2 * _STEP * line.startswith(" ")
+    for width in range(room - 4, 16, -8):
+        parts = textwrap.wrap(line, width, subsequent_indent=hanging, break_on_hyphens=False)
+        escaped = [_escaped(part) for part in parts]
+        if all(_columns(part) <= room for part in escaped):
+            break
+    return escaped or [""]
+
+
+def _columns(text: str) -> int:
+    return len(text) + sum(unicodedata.east_asian_width(c) in "WF" for c in text)
 
 
 def _escaped(text: str) -> str:
