@@ -53,7 +53,7 @@ def _load(source: Source, folder: Path, overrides: Mapping[str, object]) -> Spec
     trees = {name: literal(name, value) for name, value in overrides.items()}
     pipeline = Pipeline.start(source, folder, trees)
     for mistake in pipeline.diagnostics if "tolerance" in trees else ():
-        if mistake.code == "cannot-bind" and mistake.span == trees["tolerance"].span:
+        if mistake.code == "cannot-set" and mistake.span == trees["tolerance"].span:
             help = "keywords set constants; for the solver's tolerance, call `.with_tolerance(...)`"
             raise SpecError([dataclasses.replace(mistake, help=help)])
     return Spec(pipeline)

@@ -175,6 +175,8 @@ def test_any_float_comes_back(value):
         ("1 + 1", ValueError),
         (math.nan, ValueError),
         (Decimal("1e999999999"), ValueError),
+        pytest.param(10**400, ValueError, id="huge"),
+        (Fraction(1, 10**400), ValueError),
         ([], ValueError),
         ([[[1]]], ValueError),
         (None, TypeError),
@@ -189,7 +191,7 @@ def test_a_value_that_no_spec_could_hold(value, error):
         dslc.loads("const a = 1", a=value)
 
 
-@pytest.mark.parametrize("overrides", [{"b": 1}, {"a": "nolabel"}, {"a": 10**400}])
+@pytest.mark.parametrize("overrides", [{"b": 1}, {"a": "nolabel"}])
 def test_an_override_that_does_not_fit_the_spec(overrides):
     with pytest.raises(dslc.SpecError):
         dslc.loads("const a = 1\nquery q = a", **overrides)

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import math
 import numbers
+import sys
 import unicodedata
 from collections.abc import Sequence
 from decimal import Decimal
@@ -64,7 +66,10 @@ def _number(value: numbers.Real | Decimal, span: Span) -> ast.Expr:
         raise ValueError("NaN is not a value")
     size: ast.Expr
     if isinstance(value, numbers.Rational):
-        size = ast.Number(span, abs(Fraction(int(value.numerator), int(value.denominator))))
+        ratio = abs(Fraction(int(value.numerator), int(value.denominator)))
+        if ratio and not math.ulp(0) <= ratio <= sys.float_info.max:
+            raise OverflowError("is beyond the range of a float")
+        size = ast.Number(span, ratio)
     elif (decimal := Decimal(str(value))).is_infinite():
         size = ast.Name(span, "inf")
     else:
