@@ -18,9 +18,14 @@ MAX_TABLE_ROWS = 100_000
 MAX_LISTED_ACTIONS = 10_000  # that `risks` lists
 MAX_UNROLLED_LATENTS = 500  # elements of an array that is averaged over one by one
 MAX_JOINT_STATES = 2_000_000  # combinations of finite variables that are summed over together
+MAX_SAMPLED_PARAMETERS = 60  # unknowns that the data bear on, once closed forms are used up
+SAMPLING_TOLERANCE = 1e-3  # relative; sampling stops there, or when its budget is spent
 
 MAX_ARRAY_SIZE = 1_000_000  # elements
 MAX_CASES = 1_000  # of one `match`, table or chain of `else if`
 MAX_DEPTH = 120  # of an expression with its `let`s written out
 MAX_EXPONENT = 1e15
 MAX_CHECK_ERRORS = 100
+MAX_EXACT_PRODUCT = 200_000  # bits of a product of exact numbers
+MAX_UNROLLED_NODES = 100_000  # of nested `for`s over small sets, written out
+MAX_SEARCH_WORK = 30_000  # nodes visited to find the witnesses of one statement; then it passes

@@ -32,8 +32,8 @@ class Checked:
             raise SpecError(self.diagnostics)
         cx = self._cx
         cx.diagnostics = []
-        cx.unknown.clear()
-        with suppress(Poisoned):
+        cx.reported.clear()
+        with suppress(Poisoned), cx.located(expression.span):
             query, _, effects = question(cx, name, expression)
             scope = Scope(tuple(effects.checks))
             cx.diagnostics += Ranges(Problem(self.model)).check(scope, is_query=True)
@@ -54,7 +54,7 @@ def check(
     ranges = Ranges(problem)
     ranges.doubted |= cx.failed_laws
     unsettled = {key: scope for key, scope in cx.checks.items() if key[0] != "declaration"}
-    diagnostics = cx.diagnostics + ranges.check_all(unsettled)
+    diagnostics = list(dict.fromkeys(cx.diagnostics + ranges.check_all(unsettled)))
     is_sound = not diagnostics and not any(isinstance(s, ast.Broken) for s in spec.statements)
     if is_sound:
         diagnostics += lints(cx, problem)

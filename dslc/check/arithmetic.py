@@ -7,7 +7,7 @@ from collections.abc import Callable
 from itertools import pairwise
 
 from dslc.check.context import Context, gather
-from dslc.check.shapes import is_whole, mapped
+from dslc.check.shapes import is_whole, limit_cases, mapped
 from dslc.check.values import Sort, Value
 from dslc.check.wording import listing, quote
 from dslc.diagnostics import Span
@@ -129,6 +129,7 @@ def comparable(cx: Context, a: Value, left: Span, b: Value, right: Span) -> None
 
 
 def logical(cx: Context, node: ast.Logical) -> Value:
+    limit_cases(cx, len(node.operands), node.span)
     is_and = node.operator == "and"
     earlier: list[Expr] = []
 

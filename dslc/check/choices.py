@@ -4,29 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import groupby
 from typing import TypeVar
 
 from dslc.check.arithmetic import comparable
 from dslc.check.context import Context, Poisoned, both_of, gather
 from dslc.check.order import declared_labels
-from dslc.check.shapes import common_axes, common_type, first_of
+from dslc.check.shapes import common_axes, common_type, first_of, limit_cases
 from dslc.check.values import Sort, Value
 from dslc.check.wording import listing, quote
 from dslc.diagnostics import Related, Span
 from dslc.ir.arrays import elementwise
-from dslc.ir.logic import at_most, either, equal, negation
-from dslc.ir.nodes import Expr, Label, add
-from dslc.limits import MAX_CASES
+from dslc.ir.logic import at_most, between, either, equal, negation
+from dslc.ir.nodes import Const, Expr, Kind, Label, add
 from dslc.syntax import ast
 
 _T = TypeVar("_T")
 _Key = ast.Expr | ast.Else
-
-
-def _limit_cases(cx: Context, count: int, span: Span) -> None:
-    if count > MAX_CASES:
-        message = f"this has {count:,} cases; the limit is {MAX_CASES:,}"
-        raise cx.error("too-large", message, span, "put the values in an array and index it")
 
 
 def _choose(
@@ -46,7 +40,7 @@ def _choose(
 
 
 def conditional(cx: Context, node: ast.If) -> Value:
-    _limit_cases(cx, len(node.branches), node.span)
+    limit_cases(cx, len(node.branches), node.span)
     failed: list[Expr] = []
 
     def branch(part: ast.Branch) -> tuple[Value, Value]:
@@ -93,7 +87,7 @@ def _guarded(
 
 def _key_tests(cx: Context, subject: ast.Expr, keys: Sequence[_Key], span: Span) -> list[Value]:
     """`subject == key` for each key, which together must cover every case once."""
-    _limit_cases(cx, len(keys), span)
+    limit_cases(cx, len(keys), span)
     written = [key for key in keys if not isinstance(key, ast.Else)]
     value, options = both_of(lambda: cx.datum(subject), lambda: gather(cx.datum, written))
     seen: dict[Expr, Span] = {}
@@ -121,11 +115,20 @@ def _key_tests(cx: Context, subject: ast.Expr, keys: Sequence[_Key], span: Span)
             "gap",
             span,
             [value.expr, *[option.expr for option in options]],
-            lambda x, *listed: either(*[equal(x, option) for option in listed]),
-            lambda x, *_: f"no case covers {x}, which {quote(subject.span)} can be",
+            _is_among,
+            lambda x, *_: f"no case covers the value {x}",
             fix,
         )
     return tests
+
+
+def _is_among(x: Expr, *options: Expr) -> Expr:
+    """Runs of whole numbers become ranges, which bounds can decide."""
+    whole = sorted(o.value for o in options if isinstance(o, Const) and isinstance(o.value, int))
+    if x.kind is not Kind.INTEGER or len(whole) < len(options):
+        return either(*[equal(x, option) for option in options])
+    runs = [[k for _, k in run] for _, run in groupby(enumerate(whole), lambda p: p[1] - p[0])]
+    return either(*[between(run[0], x, run[-1]) for run in runs])
 
 
 def match(cx: Context, node: ast.Match) -> Value:
@@ -160,7 +163,7 @@ def table(cx: Context, node: ast.Table) -> Value:
 
 
 def _column_tests(cx: Context, node: ast.Table) -> list[Value]:
-    _limit_cases(cx, len(node.heads), node.span)
+    limit_cases(cx, len(node.heads), node.span)
     heads = [head for head in node.heads if not isinstance(head, ast.Else)]
     tests = gather(partial(_column_test, cx), heads)
     if not tests:

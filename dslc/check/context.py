@@ -19,7 +19,7 @@ from dslc.diagnostics import Diagnostic, Related, SolveError, Source, Span
 from dslc.ir.arrays import elementwise
 from dslc.ir.logic import equal
 from dslc.ir.nodes import Expr
-from dslc.limits import MAX_DEPTH, MAX_NESTING
+from dslc.limits import MAX_CHECK_ERRORS, MAX_DEPTH, MAX_NESTING
 from dslc.model.obligations import Check, Obligation, Scope
 from dslc.model.problem import Problem
 from dslc.model.spec import Assertion, Constant, Definition, Model, Query, Variable
@@ -116,8 +116,9 @@ class Context:
         self.failed_laws: set[tuple[str, str]] = set()
         self.counts: set[Expr] = set()  # what is used where only a whole number fits
         self.whole_intervals: list[tuple[str, ast.Interval]] = []  # that a `for` gives to a count
+        self.complete_priors: set[str] = set()  # that suffice for a Bayes rule
         self.has_stray_prior = False  # of a misspelt name, so any parameter may be meant
-        self.unknown: set[str] = set()  # already reported in this statement
+        self.reported: set[str] = set()  # unknown names and passed limits, in this statement
         self.failed: set[ast.Statement] = set()
         # The declarations so far, for their values and bounds.
         self.known = Problem(Model(source, self.constants, self.variables, {}, None, {}, (), ()))
@@ -196,7 +197,9 @@ class Context:
 
     def answer(self, node: ast.Expr) -> Value:
         """Anything that a query can be, a table too."""
-        with self.nested(node.span):
+        if len(self.diagnostics) >= MAX_CHECK_ERRORS:
+            raise Poisoned
+        with self.nested(node.span), self.located(node.span):
             value = self._elaborate(self, node)
         self.limit_depth(value.expr, node.span)
         return value
@@ -206,7 +209,7 @@ class Context:
         """The parser limits a tree's depth, but not that of its clauses or of open `let`s."""
         if self._nesting > MAX_NESTING:
             message = f"this is nested more than {MAX_NESTING} levels deep"
-            raise self.error("too-deep", message, span, "name its parts with `let`")
+            raise self._too_deep(message, span, "write it in fewer steps")
         self._nesting += 1
         try:
             yield
@@ -279,7 +282,13 @@ class Context:
                 f"with its names written out, this is nested more than {MAX_DEPTH} levels deep"
             )
             fix = "replace the long chain of definitions with a formula, or with an array and `sum`"
-            raise self.error("too-deep", message, span, fix)
+            raise self._too_deep(message, span, fix)
+
+    def _too_deep(self, message: str, span: Span, fix: str) -> Poisoned:
+        if "too-deep" in self.reported:
+            return Poisoned()
+        self.reported.add("too-deep")
+        return self.error("too-deep", message, span, fix)
 
     def _depth(self, expr: Expr) -> int:
         if expr.args and expr not in self._depths:

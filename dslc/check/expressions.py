@@ -88,9 +88,9 @@ def _instance(cx: Context, name: str) -> Meaning | None:
 
 def unknown_name(cx: Context, node: ast.Name, otherwise: str = "") -> Poisoned:
     name, names = node.id, cx.names
-    if name in cx.unknown:
+    if name in cx.reported:
         return Poisoned()
-    cx.unknown.add(name)
+    cx.reported.add(name)
     if name in CRITERIA:
         return _misplaced_criterion(cx, node)
     if name in habits.VALUES:

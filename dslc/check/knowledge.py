@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable
+from functools import partial
 from typing import NamedTuple
 
 from dslc.check.averages import loss_at
 from dslc.check.context import Context, Effects, Poisoned, Use
 from dslc.check.names import noun
-from dslc.check.order import cycle_error, depth_first
+from dslc.check.order import cycle_error
 from dslc.check.wording import listing, quote
 from dslc.diagnostics import Span
 from dslc.ir.logic import is_literal
 from dslc.ir.nodes import Expr, Label, Symbol, substitute
-from dslc.ir.traverse import calls, rewrite
+from dslc.ir.traverse import calls, depth_first, rewrite
 from dslc.model import operators
 from dslc.model.spec import Role
 from dslc.syntax import ast
@@ -113,8 +114,6 @@ def require_answerable(cx: Context, body: Expr, effects: Effects, span: Span) ->
 
 def _unset_inputs(cx: Context, body: Expr) -> list[str]:
     """Those that `body` surely depends on. The solver finds the others."""
-    if not any(v.role is Role.INPUT and not v.law for v in cx.variables.values()):
-        return []
     values: dict[Symbol, Expr] = {}
     swept: set[Expr] = set()
     while True:
@@ -138,6 +137,9 @@ def _unset_inputs(cx: Context, body: Expr) -> list[str]:
 
     body = rewrite(body, written_out)
     literals = {symbol: value for symbol, value in values.items() if not value.free}
+    inputs = (cx.variables.get(symbol.name) for symbol in body.free)
+    if not any(v and v.role is Role.INPUT and v.symbol not in values for v in inputs):
+        return []
     names = {symbol.name for symbol in cx.known.fix(substitute(body, literals)).free}
     # An input that also shapes a random variable can cancel, as in `E(x / n)`.
     shaping = {parent for name in ancestors(cx, names) for parent in _parents(cx, name)}
@@ -157,7 +159,7 @@ def _parents(cx: Context, name: str, prior: str = "") -> list[str]:
     law = cx.priors.get(prior, {}).get(name) or variable.law
     parts = [*variable.symbol.shape, *filter(None, [law])]
     found = {symbol.name for part in parts for symbol in part.free}
-    return sorted(found & cx.variables.keys() - {name})
+    return sorted(other for other in found if other in cx.variables and other != name)
 
 
 def ancestors(cx: Context, names: Iterable[str], prior: str = "") -> list[str]:
@@ -177,12 +179,12 @@ def find_circular_laws(cx: Context) -> None:
                 cx.diagnostics.append(cycle_error(list(zip(cycle, places, strict=True)), fix))
 
         roots = cx.priors[prior] if prior else cx.variables
-        depth_first(roots, lambda name, prior=prior: _parents(cx, name, prior), on_cycle)  # type: ignore[misc]
+        depth_first(roots, partial(_parents, cx, prior=prior), on_cycle)
 
 
 def require_priors(cx: Context, node: ast.Name, prior: str) -> None:
     """A Bayes rule needs one for each parameter that bears on the loss, or on data that do."""
-    if cx.loss is None:
+    if cx.loss is None or prior in cx.complete_priors:
         return
     needed = set(ancestors(cx, [symbol.name for symbol in cx.loss.free], prior))
     data = [v.name for v in cx.variables.values() if v.role is Role.DATA]
@@ -202,3 +204,4 @@ def require_priors(cx: Context, node: ast.Name, prior: str) -> None:
         if named := [name for name, laws in cx.priors.items() if missing[0] in laws]:
             fix = f"write `{node.id}(prior = {named[0]})`, or add `prior {missing[0]} ~ ...`"
         raise cx.error("no-prior", message, node.span, fix, cx.names.related(missing[0]))
+    cx.complete_priors.add(prior)

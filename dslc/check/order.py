@@ -2,42 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable, Iterator
-from typing import TypeVar
+from collections.abc import Callable, Iterable, Iterator
 
 from dslc.check.names import Names, VariableDeclaration
 from dslc.diagnostics import Diagnostic, Related, Span
+from dslc.ir.traverse import depth_first
 from dslc.syntax import ast
 
-_T = TypeVar("_T", bound=Hashable)
 _LONGEST_CYCLE_SHOWN = 6
-
-
-def depth_first(
-    roots: Iterable[_T],
-    needs: Callable[[_T], Iterable[_T]],
-    on_cycle: Callable[[list[_T]], None] = lambda _: None,
-) -> list[_T]:
-    """All that `roots` lead to, each after what it needs. No two reported cycles share a member."""
-    done: dict[_T, None] = {}
-    in_cycle: set[_T] = set()
-    for root in roots:
-        path = {} if root in done else {root: iter(needs(root))}
-        while path:
-            last = next(reversed(path))
-            needed = next(path[last], None)
-            if needed is None:
-                done[path.popitem()[0]] = None
-            elif needed not in path:
-                if needed not in done:
-                    path[needed] = iter(needs(needed))
-            elif needed not in in_cycle and last not in in_cycle:
-                members = list(path)
-                cycle = members[members.index(needed) :]
-                if in_cycle.isdisjoint(cycle):
-                    on_cycle(cycle)
-                in_cycle.update(cycle)
-    return list(done)
 
 
 def cycle_error(members: list[tuple[str, Span]], fix: str) -> Diagnostic:

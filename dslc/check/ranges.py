@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from dslc.check.context import Context, Effects, Poisoned
+from dslc.check.facts import with_facts
 from dslc.check.setting import Setting
 from dslc.diagnostics import Diagnostic, Related, SolveError, Span
 from dslc.distributions.vectors import SUM_SLACK
@@ -18,8 +19,6 @@ from dslc.ir.functions import absolute
 from dslc.ir.logic import both, less, negation, where
 from dslc.ir.nodes import (
     FALSE,
-    INF,
-    NEG_INF,
     ONE,
     TRUE,
     Const,
@@ -29,7 +28,8 @@ from dslc.ir.nodes import (
     fresh,
     substitute,
 )
-from dslc.ir.traverse import calls, rewrite, walk
+from dslc.ir.traverse import calls
+from dslc.limits import MAX_SEARCH_WORK
 from dslc.model.domain import Domain
 from dslc.model.obligations import Check, Membership, Obligation, Scope
 from dslc.model.problem import Problem
@@ -68,6 +68,7 @@ class Ranges:
         self.problem = problem
         self.doubted: set[Key] = set()  # their own checks failed, so they prove nothing of others
         self.history: dict[Symbol, Expr] = {}
+        self._budget = 0
         self._failed: set[object] = set()
         self._passed: set[object] = set()
         for variable in problem.model.variables.values() if observed else ():
@@ -92,6 +93,7 @@ class Ranges:
         for name, value in model.settings.items() if is_query else ():
             values[model.variables[name].symbol] = self.problem.fix(value)
         mistakes: list[Diagnostic] = []
+        self._budget = MAX_SEARCH_WORK
         visits: Counter[Scope] = Counter()
         pending: list[tuple[Check, Setting]] = [(scope, Setting(self.problem, values))]
         while pending:
@@ -170,13 +172,20 @@ class Ranges:
         sure: bool = False,
     ) -> tuple[list[Expr], Point, list[int]] | None:
         """The operands where `test` fails, the witness, and the position in an array."""
-        for scalars, positions, sizes in _elements(operands, test):
-            claim = _with_facts(test(*scalars), setting.problem)
+
+        def claim_of(*scalars: Expr) -> Expr:
+            return with_facts(test(*scalars), setting.problem)
+
+        for scalars, positions, sizes in _elements(operands, claim_of):
+            claim = claim_of(*scalars)
             if claim is TRUE or (claim.free and sure) or not (claim.free or claim is FALSE):
                 continue
-            guards = [guard, *[outer.resolve(condition) for outer, condition in setting.guards]]
+            if self._budget < 0 and (claim.free or setting.guards):
+                return None
+            guards = [guard, *setting.assumed()]
             guards = [_at(each, positions) for each in guards if each is not TRUE]
             key = (claim, *guards) if not setting.values else None
+            self._budget -= len(guards)
             if FALSE in guards or key in self._passed:
                 continue
             from dslc.check.witness import Search
@@ -185,7 +194,9 @@ class Ranges:
             search = Search(setting, ranges, claim, guards, self.doubted)
             if any(self._is_doubted(symbol.name) for symbol in search.symbols):
                 return None
-            if (point := search.find()) is not None:
+            point = search.find(self._budget)
+            self._budget -= search.work
+            if point is not None:
                 at = [substitute(position, point).bounds.low for position in positions]
                 shown = {s: x for s, x in point.items() if s not in sizes}
                 return [substitute(x, point) for x in scalars], shown, list(map(int, at))
@@ -278,24 +289,6 @@ def _at(guard: Expr, positions: Sequence[Expr]) -> Expr:
     while guard.shape:
         guard = arrays.element(guard, 1)
     return guard
-
-
-def _with_facts(claim: Expr, problem: Problem) -> Expr:
-    """A simplex sums to 1, and only `inf` is infinite: a pole has its own obligation."""
-
-    def known(node: Expr) -> Expr | None:
-        if not node.free:
-            return node
-        if (sides := less.match(node)) and (sides[0] is NEG_INF or sides[1] is INF):
-            inner = sides[sides[0] is NEG_INF]
-            if not any(part is INF or part is NEG_INF for part in walk(inner)):
-                return TRUE
-        args = arrays.total.match(node)
-        if args and isinstance(args[0], Symbol) and args[0].name in problem.model.variables:
-            return problem.domain(args[0].name).total
-        return None
-
-    return rewrite(claim, known)
 
 
 def _when(point: Point) -> str:

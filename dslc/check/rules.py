@@ -35,7 +35,9 @@ def export(cx: Context, node: ast.Export) -> None:
 def rule(cx: Context, node: ast.Rule) -> None:
     name = head(node.value)
     is_criterion = name is not None and name.id in CRITERIA
-    if isinstance(node.value, ast.Name) and node.value.id in {*cx.names.declared, *cx.names.labels}:
+    if isinstance(node.value, ast.Name) and (
+        node.value.id in cx.names.declared or node.value.id in cx.names.labels
+    ):
         is_criterion = False
     try:
         action = the_action(cx, node.name.span, "a rule")

@@ -44,7 +44,8 @@ class Setting:
     problem: Problem
     values: Mapping[Symbol, Expr] = field(default_factory=dict)  # by the model's own symbols
     ranges: Mapping[Symbol, Domain] = field(default_factory=dict)  # of the names of `for`s
-    guards: tuple[tuple[Setting, Expr], ...] = ()
+    guards: tuple[tuple[Setting, tuple[Expr, ...]], ...] = ()
+    _resolved: dict[Expr, Expr] = field(default_factory=dict)
 
     @cached_property
     def pinned(self) -> dict[Symbol, Expr]:
@@ -62,13 +63,18 @@ class Setting:
 
     def resolve(self, expr: Expr) -> Expr:
         """The same for an expression of the model."""
-        return self.pin(self.problem.fix(rewrite(expr, _unsolved))) if expr.free else expr
+        if expr.free and expr not in self._resolved:
+            self._resolved[expr] = self.pin(self.problem.fix(rewrite(expr, _unsolved)))
+        return self._resolved.get(expr, expr)
+
+    def assumed(self) -> list[Expr]:
+        return [outer.resolve(guard) for outer, guards in self.guards for guard in guards]
 
     def entering(self, scope: Scope) -> Setting:
         inner = self._binding(scope) if scope.bindings else self
         if not scope.guards:
             return inner
-        return replace(inner, guards=(*self.guards, *[(inner, guard) for guard in scope.guards]))
+        return replace(inner, guards=(*self.guards, (inner, scope.guards)))
 
     def _binding(self, scope: Scope) -> Setting:
         problem, values, ranges = self.problem, dict(self.values), dict(self.ranges)

@@ -12,7 +12,7 @@ from dslc.ir.arrays import array, element, elementwise, tabulate
 from dslc.ir.functions import floor
 from dslc.ir.logic import at_most, between, both, cases, either, equal, where
 from dslc.ir.nodes import ZERO, Const, Expr, Label, Operand, lift, multiply
-from dslc.limits import MAX_ARRAY_SIZE
+from dslc.limits import MAX_ARRAY_SIZE, MAX_CASES
 from dslc.syntax import ast
 
 _RANKS = ("a single value", "an array", "a matrix")
@@ -101,6 +101,12 @@ def limit_size(cx: Context, shape: tuple[Expr, ...], span: Span) -> None:
             cx.require(
                 "too-large", span, [size], lambda n: at_most(n, MAX_ARRAY_SIZE), message, fix
             )
+
+
+def limit_cases(cx: Context, count: int, span: Span) -> None:
+    if count > MAX_CASES:
+        message = f"this has {count:,} cases; the limit is {MAX_CASES:,}"
+        raise cx.error("too-large", message, span, "put the values in an array and index it")
 
 
 def common_type(cx: Context, values: Sequence[Value], spans: Sequence[Span]) -> Value:

@@ -34,20 +34,24 @@ def with_overrides(spec: ast.Spec, overrides: Mapping[str, ast.Expr]) -> tuple[a
 
 
 def read_statements(cx: Context, overrides: Mapping[str, ast.Expr]) -> None:
-    def run(read: Callable[..., None], *arguments: object) -> None:
+    def run(read: Callable[..., None], node: ast.Node, *arguments: object) -> None:
         if len(cx.diagnostics) < MAX_CHECK_ERRORS:
-            cx.unknown.clear()
-            with suppress(Poisoned), cx.apart():
-                read(cx, *arguments)
+            cx.reported.clear()
+            with suppress(Poisoned), cx.apart(), cx.located(node.span):
+                read(cx, node, *arguments)
+            if len(cx.diagnostics) >= MAX_CHECK_ERRORS:
+                message = f"checking stopped after {MAX_CHECK_ERRORS} errors"
+                span = cx.diagnostics[-1].span
+                cx.error("too-many-errors", message, span, "correct the first ones, and run again")
 
-    pending = dict(overrides)
+    pending = [(node, name) for name, node in overrides.items()]
     for statement in in_order(cx.names, cx.diagnostics.append):
         if isinstance(statement, ast.Query | ast.Assert):
             while pending:
-                run(_setting, *pending.popitem())
+                run(_setting, *pending.pop())
         run(_READERS[type(statement)], statement)
     while pending:
-        run(_setting, *pending.popitem())
+        run(_setting, *pending.pop())
     for name in reversed(cx.open_lets):
         run(_read_open_lets, cx.names.declared[name])
     knowledge.find_circular_laws(cx)
@@ -112,7 +116,7 @@ def _widened(cx: Context, labels: Labels) -> Labels:
     return min(sets, key=len, default=labels)
 
 
-def _setting(cx: Context, name: str, node: ast.Expr) -> None:
+def _setting(cx: Context, node: ast.Expr, name: str) -> None:
     declaration = cx.names.declared.get(name)
     if isinstance(declaration, ast.Const) or (not declaration and cx.names.may_be_declared(name)):
         return

@@ -27,7 +27,8 @@ from dslc.ir.nodes import (
     Symbol,
     substitute,
 )
-from dslc.limits import MAX_SET_SIZE
+from dslc.ir.traverse import mentioning
+from dslc.limits import MAX_SET_SIZE, MAX_UNROLLED_NODES
 from dslc.model import operators
 from dslc.model.domain import Domain
 from dslc.syntax import ast
@@ -40,6 +41,7 @@ _REDUCTIONS = {
     "all": (arrays.all_of, TRUE),
     "any": (arrays.any_of, FALSE),
 }
+_MOST_UNROLLED = 32  # `tabulate` writes out an array no longer than this
 _LISTS_MEMBERS = ("table", "array", "sum")
 
 
@@ -120,6 +122,12 @@ def _on_arrays(
     cx: Context, node: ast.For, how: str, symbol: Symbol, domain: Domain, keep: Expr, body: Expr
 ) -> Expr | None:
     def over(item: Expr) -> Expr:
+        count = domain.count
+        if isinstance(count, Const) and (domain.values or count.value <= _MOST_UNROLLED):
+            nodes = count.value * sum(len(part.args) for part in mentioning(item, symbol))
+            if nodes > MAX_UNROLLED_NODES:
+                message = f"written out, this has over {MAX_UNROLLED_NODES:,} terms"
+                raise cx.error("too-large", message, node.span, "use fewer nested `for`s")
         return _each(cx, node, domain, lambda member: substitute(item, {symbol: member}))
 
     if how == "array":

@@ -7,24 +7,26 @@ zero, such as the pole of `1 / theta`, is no witness.
 
 from __future__ import annotations
 
-import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
 from fractions import Fraction
-from itertools import pairwise
+from itertools import islice
 from random import Random
 
 from dslc import distributions
-from dslc.check.order import depth_first
+from dslc.check.candidates import inside, on_grid
+from dslc.check.facts import almost_surely
 from dslc.check.setting import Setting
 from dslc.check.supports import support_set
+from dslc.diagnostics import SolveError
 from dslc.distributions import law_of
 from dslc.ir import arrays
 from dslc.ir.algebra import linear_parts
 from dslc.ir.functions import absolute
-from dslc.ir.interval import Number, is_infinite
-from dslc.ir.logic import at_most, equal, less
+from dslc.ir.interval import Number
+from dslc.ir.logic import at_most, equal, less, where
 from dslc.ir.nodes import FALSE, TRUE, ZERO, Const, Expr, Kind, Symbol, substitute
-from dslc.ir.traverse import calls
+from dslc.ir.traverse import calls, depth_first, mentioning, walk
 from dslc.model.domain import Domain
 from dslc.model.spec import Role, Variable
 
@@ -32,9 +34,8 @@ Point = dict[Symbol, Expr]
 
 _TRIALS = 24
 _MOST_TRIALS = 200  # where several names have many kinks between them
-_SMALL_SET = 32
 _MOST_ELEMENTS = 12  # of an array whose elements are drawn one by one
-_MOST_ROOTS = 2000
+_MOST_STEPS = 10  # from a symbol to a comparison whose root is worth looking for
 _NUDGE = Fraction(1, 10**9)
 
 
@@ -54,26 +55,52 @@ class Search:
         self.setting, self.problem, self.ranges = setting, setting.problem, ranges
         self.claim, self.guards, self.ignored_priors = claim, guards, ignored_priors
         self.laws: dict[Symbol, list[Expr | None]] = {}
-        self.read = claim.free.union(*[guard.free for guard in guards])
-        free = sorted(filter(self._can_vary, self.read), key=lambda symbol: symbol.name)
+        read = claim.free.union(*[guard.free for guard in guards])
+        free = sorted(filter(self._can_vary, read), key=lambda symbol: symbol.name)
         self.symbols = depth_first(free, self._needs)
-        self.roots = {symbol: list(self._roots(symbol)) for symbol in self.symbols}
+        self.roots: dict[Symbol, list[Expr]] = {}
         self.trial, self.random, self.nudged, self.choices = 0, Random(0), False, 1
+        self.work = len(guards) + len(self.symbols)  # roughly, in nodes visited
 
-    def find(self) -> Point | None:
+    def find(self, budget: int) -> Point | None:
+        """Gives up when `work` passes the budget."""
+        diffuse = {symbol for symbol in self.symbols if self._is_diffuse(symbol)}
+        if almost_surely(self.claim, diffuse) is TRUE:
+            return None
+        size = sum(1 for part in (self.claim, *self.guards) for _ in walk(part))
+        self.work += size * len(self.symbols)
+        if self.work > budget:
+            return None
+        self.roots = {s: list(dict.fromkeys(self._roots(s))) for s in self.symbols}
+        kinks = sum(map(len, self.roots.values()))
+        alone = len(self.symbols) < 2 and not any(symbol.shape for symbol in self.symbols)
+        trials = min(_TRIALS + 4 * kinks, _MOST_TRIALS)
         tried: set[tuple[Expr, ...]] = set()
-        alone = len(self.symbols) == 1 and not self.symbols[0].shape
-        trials = min(_TRIALS + 4 * sum(map(len, self.roots.values())), _MOST_TRIALS)
-        self.trial = 0
-        while self.trial < (self.choices if alone or not self.symbols else trials):
-            point = self._draw(nudged=False)
-            if point is not None and (key := tuple(point.values())) not in tried:
-                tried.add(key)
-                near = self._draw(nudged=True) if self._fails(point) else None
-                if near is not None and (near == point or self._fails(near)):
-                    return point
+        while self.trial < (self.choices if alone else trials) and self.work <= budget:
+            self.work += size + kinks + 5 * len(self.symbols)
+            with suppress(SolveError):  # a point too extreme to evaluate
+                point = self._draw(nudged=False)
+                if point is not None and (key := tuple(point.values())) not in tried:
+                    tried.add(key)
+                    near = self._draw(nudged=True) if self._fails(point) else None
+                    if near is not None and (near == point or self._fails(near)):
+                        return point
             self.trial += 1
         return None
+
+    def _is_diffuse(self, symbol: Symbol) -> bool:
+        """No single value of it has any mass."""
+        domain = self._domain(symbol)
+        atoms = (distributions.Mixture.op, distributions.Masses.op, distributions.Draws.op, where)
+        laws = [law for law in self.laws[symbol] if law]
+        return (
+            domain.is_interval
+            and not domain.total
+            and domain.low is not domain.high
+            and not any(
+                calls(law, *atoms) or support_set(law_of(_sample(law))).step for law in laws
+            )
+        )
 
     def _fails(self, point: Point) -> bool:
         if substitute(self.claim, point) is not FALSE:
@@ -91,10 +118,10 @@ class Search:
             if variable and variable.law and variable.role in (Role.DATA, Role.OUTCOME):
                 own = support_set(law_of(_sample(self.setting.pin(variable.law))))
                 if not own.node.free.isdisjoint(point):
-                    inside = arrays.elementwise(
+                    fits = arrays.elementwise(
                         own.map(lambda e: substitute(e, point)).contains, value
                     )
-                    if (arrays.all_of(inside) if inside.shape else inside) is not TRUE:
+                    if (arrays.all_of(fits) if fits.shape else fits) is not TRUE:
                         return False
         return True
 
@@ -139,9 +166,10 @@ class Search:
         if symbol.shape or symbol.kind is Kind.LABEL:
             return
         for condition in (self.claim, *self.guards):
-            for comparison in calls(condition, less, at_most, equal)[:_MOST_ROOTS]:
+            for comparison in calls(condition, less, at_most, equal):
                 a, b = comparison.args
-                if symbol in comparison.free and Kind.LABEL not in (a.kind, b.kind):
+                steps = len(list(islice(mentioning(comparison, symbol), _MOST_STEPS)))
+                if 0 < steps < _MOST_STEPS and Kind.LABEL not in (a.kind, b.kind):
                     inner = absolute.match(a) or absolute.match(b)
                     other = b if absolute.match(a) else a
                     for gap in [inner[0] - other, inner[0] + other] if inner else [a - b]:
@@ -161,11 +189,11 @@ class Search:
 
     def _value(self, symbol: Symbol, point: Point) -> Expr:
         def here(expr: Expr) -> Expr:
-            return substitute(expr, point) if expr.free else expr
+            return substitute(expr, {s: point[s] for s in expr.free if s in point})
 
         law = self.random.choice(self.laws[symbol])
         shape = [here(self.setting.pin(size)) for size in symbol.shape]
-        roots = [root.bounds.low for root in map(here, self.roots[symbol]) if not root.free]
+        roots = tuple(root.bounds.low for root in map(here, self.roots[symbol]) if not root.free)
         domain = self._domain(symbol).map(here)
         if shape:
             return self._array(shape, domain, law and here(law))
@@ -186,7 +214,7 @@ class Search:
 
             if inner:
                 return self._array(inner, domain.map(at), law and at(law))
-            return self._scalar(domain.map(at), law and at(law), [])
+            return self._scalar(domain.map(at), law and at(law), ())
 
         total = None if inner else domain.total
         if size.value <= _MOST_ELEMENTS:
@@ -201,7 +229,7 @@ class Search:
         return arrays.tabulate(size, lambda i: first + _NUDGE**2 / i if is_nudged else first)
 
     def _scalar(
-        self, domain: Domain, law: Expr | None, roots: list[Number], has_parts: bool = False
+        self, domain: Domain, law: Expr | None, roots: tuple[Number, ...], has_parts: bool = False
     ) -> Expr:
         sets = [domain, *([self._support(law)] if law else [])]
         if listed := next((each.values for each in sets if each.values is not None), None):
@@ -211,12 +239,12 @@ class Search:
         high = min(each.high.bounds.low for each in sets)
         grid = next((each for each in sets if each.step), None)
         if grid is None:
-            values = _inside(low, high, roots)
+            values = inside(low, high, roots)
             value = values[self._pick(len(values), has_parts)]
             room = min(1, abs(value) or 1, value - low, high - value)
             nudge = Fraction(room) * _NUDGE * Fraction(self.random.randrange(1, 10**6), 10**6)
             return Const(value + nudge * self.nudged)
-        points = _on_grid(grid, low, high, roots, every=len(self.symbols) == 1)
+        points = on_grid(grid, low, high, roots, every=len(self.symbols) == 1)
         member = Const(points[self._pick(len(points), has_parts)])
         if any(each.contains(member) is not TRUE for each in sets):
             raise _NoValue
@@ -255,56 +283,3 @@ def _summing_to(total: Expr, items: list[Expr]) -> list[Expr]:
         return [total if k == largest else ZERO for k in range(len(items))]
     whole = arrays.total(arrays.array(*items))
     return [total * item / whole for item in items]
-
-
-def _inside(low: Number, high: Number, roots: list[Number]) -> list[Fraction]:
-    """Short numbers from each stretch between the roots, one near each end first."""
-    if not low < high:
-        return []
-    cuts = sorted(
-        {Fraction(x) for x in (low, high, *roots) if low <= x <= high and not is_infinite(x)}
-    )
-    cuts = cuts or [Fraction(0)]
-    width = cuts[-1] - cuts[0] if not (is_infinite(low) or is_infinite(high)) else 1
-
-    def toward(end: Number, cut: Fraction, sign: int) -> list[Fraction]:
-        if is_infinite(end):
-            return [cut + sign * max(Fraction(1), abs(cut)) * far for far in (1, 10, 10**3, 10**6)]
-        return [cut - sign * Fraction(width, near) for near in (10, 10**2, 10**3, 10**6)]
-
-    lows, highs = toward(low, cuts[0], -1), toward(high, cuts[-1], 1)
-    middles = [_short(a, b) for a, b in pairwise(cuts)]
-    ends = [x for pair in zip(lows, highs, strict=True) for x in pair]
-    return list(dict.fromkeys([*ends[:2], *middles, *ends[2:]]))
-
-
-def _short(a: Fraction, b: Fraction) -> Fraction:
-    middle = (a + b) / 2
-    rounded = (round(middle, digits) for digits in range(12))
-    return next((x for x in rounded if a < x < b), middle)
-
-
-def _on_grid(
-    grid: Domain, low: Number, high: Number, roots: list[Number], *, every: bool
-) -> Sequence[Number]:
-    """Members at the ends and beside the roots; with `every`, all of a small set."""
-    if not isinstance(grid.step, Const) or not grid.step.bounds.positive or not low <= high:
-        return []
-    start = grid.low.bounds.low
-    step, origin = Fraction(grid.step.value), Fraction(0 if is_infinite(start) else start)
-    first = -math.inf if is_infinite(low) else math.ceil((Fraction(low) - origin) / step)
-    last = math.inf if is_infinite(high) else math.floor((Fraction(high) - origin) / step)
-    base = first if math.isfinite(first) else last if math.isfinite(last) else 0
-    steps = [
-        first,
-        last,
-        *[base + sign * k for k in (0, 1, 2, 3, 10, 10**3, 10**6) for sign in (1, -1)],
-    ]
-    for root in roots:
-        if not is_infinite(root):
-            below = math.floor((Fraction(root) - origin) / step)
-            steps += [below, below + 1, below - 1]
-    if every and last - first < _SMALL_SET:
-        steps += range(int(first), int(last) + 1)
-    chosen = dict.fromkeys(int(k) for k in steps if first <= k <= last and math.isfinite(k))
-    return [origin + k * step for k in chosen]

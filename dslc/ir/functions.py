@@ -26,6 +26,7 @@ from dslc.ir.nodes import (
 from dslc.runtime.scalar import elementary
 
 HALF = Fraction(1, 2)
+_MOST_COMPARED = 32  # arguments of `min` or `max`, each with every other
 _OPEN_UNIT = Interval(0, 1, True, True)
 
 
@@ -246,7 +247,9 @@ nearest = _rounding("round", round)  # halves go to the even neighbour, as in R 
 def _extreme(op: Op, args: tuple[Expr, ...], beats: Callable[[Expr, Expr], Expr]) -> Expr:
     kept: list[Expr] = []
     for arg in (part for arg in args for part in op.match(arg) or [arg]):
-        if not any(beats(other, arg) is ONE for other in kept):
+        if len(kept) > _MOST_COMPARED and arg.free:
+            kept.append(arg)
+        elif not any(beats(other, arg) is ONE for other in kept):
             kept = [*(other for other in kept if beats(arg, other) is not ONE), arg]
     return op.unsimplified(*sorted(kept, key=lambda e: e.digest)) if len(kept) > 1 else kept[0]
 

@@ -12,6 +12,7 @@ INFINITY = math.inf
 
 # Covers the error of any special function, so that a rounded end still encloses the true one.
 _SLACK = 1e-10
+_LONGEST_END = 8192  # bits
 
 
 def to_float(number: Number) -> float:
@@ -19,6 +20,12 @@ def to_float(number: Number) -> float:
         return float(number)
     except OverflowError:
         return INFINITY if number > 0 else -INFINITY
+
+
+def bit_length(number: Number) -> int:
+    if isinstance(number, float):
+        return 0
+    return max(number.numerator.bit_length(), number.denominator.bit_length())
 
 
 def is_infinite(number: Number) -> bool:
@@ -99,7 +106,15 @@ class Interval(NamedTuple):
                 value = _product(a, b)
                 is_open = _sum_is_open(a, a_open, b, b_open) or value == 0
                 corners.append(Interval(value, value, is_open, is_open))
-        return Interval.hull(corners)
+        return Interval.hull(corners)._shortened()
+
+    def _shortened(self) -> Interval:
+        """Exact ends double in length with each product, so long ones are rounded outward."""
+        if max(bit_length(self.low), bit_length(self.high)) <= _LONGEST_END:
+            return self
+        rounded = Interval.around(to_float(self.low), to_float(self.high))
+        low = 0 if self.nonnegative else -INFINITY
+        return rounded.meet(Interval(low, 0 if self.nonpositive else INFINITY))
 
     def magnitude(self) -> Interval:
         mirrored = self.times(Interval(-1, -1))

@@ -20,7 +20,9 @@ from functools import cached_property
 from typing import Any, Self, TypeVar
 from weakref import WeakValueDictionary
 
-from dslc.ir.interval import ANYTHING, REAL, Interval, Number, is_infinite, to_float
+from dslc.diagnostics import SolveError
+from dslc.ir.interval import ANYTHING, REAL, Interval, Number, bit_length, is_infinite, to_float
+from dslc.limits import MAX_EXACT_PRODUCT
 
 _MAX_EXACT_BITS = 4096
 
@@ -458,8 +460,7 @@ def _exact_power(base: Number, exponent: Number) -> Number | None:
         return math.pow(base, exponent) if abs(exponent * math.log(abs(base))) < 700 else None
     if isinstance(exponent, float):
         return None
-    bits = max(base.numerator.bit_length(), base.denominator.bit_length())
-    if bits * abs(exponent) > 2 * _MAX_EXACT_BITS and abs(exponent) > 1:
+    if bit_length(base) * abs(exponent) > 2 * _MAX_EXACT_BITS and abs(exponent) > 1:
         return None
     if exponent.denominator == 2:
         root = Fraction(math.isqrt(base.numerator), math.isqrt(base.denominator))
@@ -504,6 +505,8 @@ def _assemble(collected: dict[Expr, Number]) -> Expr:
             value = _exact_power(base.value, exponent) if exponent else 1
             if value is not None and not is_infinite(value):
                 coefficient *= value
+                if bit_length(coefficient) > MAX_EXACT_PRODUCT:
+                    raise SolveError("too-large", "a product here is far beyond any float")
                 continue
             if base is NEG_INF:
                 base, coefficient = INF, coefficient * (-1) ** int(exponent)

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from typing import TypeVar
 
 from dslc.ir.nodes import Call, Expr, Lambda, Op, Symbol
+
+_T = TypeVar("_T", bound=Hashable)
 
 
 def walk(expr: Expr, enter: Callable[[Expr], bool] = lambda _: True) -> Iterator[Expr]:
@@ -56,3 +59,30 @@ def calls(expr: Expr, *ops: Op) -> list[Call]:
 def mentioning(expr: Expr, symbol: Symbol) -> Iterator[Expr]:
     """The nodes of `expr` that depend on `symbol`, parents first."""
     return walk(expr, lambda node: symbol in node.free)
+
+
+def depth_first(
+    roots: Iterable[_T],
+    needs: Callable[[_T], Iterable[_T]],
+    on_cycle: Callable[[list[_T]], None] = lambda _: None,
+) -> list[_T]:
+    """All that `roots` lead to, each after what it needs. No two reported cycles share a member."""
+    done: dict[_T, None] = {}
+    in_cycle: set[_T] = set()
+    for root in roots:
+        path = {} if root in done else {root: iter(needs(root))}
+        while path:
+            last = next(reversed(path))
+            needed = next(path[last], None)
+            if needed is None:
+                done[path.popitem()[0]] = None
+            elif needed not in path:
+                if needed not in done:
+                    path[needed] = iter(needs(needed))
+            elif needed not in in_cycle and last not in in_cycle:
+                members = list(path)
+                cycle = members[members.index(needed) :]
+                if in_cycle.isdisjoint(cycle):
+                    on_cycle(cycle)
+                in_cycle.update(cycle)
+    return list(done)

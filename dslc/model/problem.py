@@ -8,6 +8,7 @@ from functools import cached_property
 from dslc.distributions import law_of
 from dslc.ir.arrays import elementwise, generic_element
 from dslc.ir.nodes import ONE, Const, Expr, Kind, Symbol, substitute
+from dslc.ir.traverse import depth_first
 from dslc.model.domain import Domain
 from dslc.model.spec import Model, Role, Variable
 
@@ -17,8 +18,6 @@ class Problem:
         self.model, self.overrides = model, dict(overrides or {})
         self._meaning: dict[Symbol, Expr] = {}
         self._resolved: dict[str, Variable] = {}
-        for name in model.constants:
-            self.constant(name)
 
     def constant(self, name: str) -> Expr:
         declared = self.model.constants[name]
@@ -28,12 +27,22 @@ class Problem:
 
     def fix(self, expr: Expr) -> Expr:
         """A model's expression over the constants' values and the variables' bounded symbols."""
-        for symbol in [s for s in expr.free if s not in self._meaning]:
+        # In order, so that a long chain of declarations does not recurse.
+        for symbol in depth_first(self._unfixed(expr), self._built_from):
             if symbol.name in self.model.constants:
                 self.constant(symbol.name)
             elif (declared := self.model.variables.get(symbol.name)) and declared.symbol is symbol:
                 self.variable(symbol.name)
         return substitute(expr, {s: self._meaning[s] for s in expr.free if s in self._meaning})
+
+    def _unfixed(self, *exprs: Expr | None) -> list[Symbol]:
+        return [s for expr in exprs if expr for s in expr.free if s not in self._meaning]
+
+    def _built_from(self, symbol: Symbol) -> list[Symbol]:
+        if constant := self.model.constants.get(symbol.name):
+            return [] if symbol.name in self.overrides else self._unfixed(constant.value)
+        variable = self.model.variables.get(symbol.name)
+        return self._unfixed(variable.law) if variable and variable.symbol is symbol else []
 
     def variable(self, name: str) -> Variable:
         """The declaration with everything fixed. Its `domain` is never None."""
