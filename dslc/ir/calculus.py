@@ -22,6 +22,7 @@ from dslc.ir.nodes import (
     product,
     substitute,
 )
+from dslc.ir.stored import sample_mean
 
 
 class NotDifferentiable(Exception):
@@ -57,6 +58,8 @@ def derivative(expr: Expr, by: Symbol) -> Expr:
             return require(args[0], of(args[1]), args[2])
         if node.op is inexact or (node.kind is Kind.INTEGER and by.kind is not Kind.INTEGER):
             return ZERO
+        if node.op is sample_mean:
+            return sample_mean(args[0], arrays.elementwise(of, args[1]))
         if node.op is arrays.total:
             return arrays.total(arrays.elementwise(of, args[0]))
         if node.op is arrays.element and arrays.array.match(args[0]):

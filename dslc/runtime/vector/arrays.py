@@ -83,7 +83,7 @@ def padded(array: Reals, size: Reals, padding: float) -> Reals:
 
 
 def total(array: Reals) -> Reals:
-    if len(array) < 256 or array.size == len(array):
+    if len(array) < 256 or array.size == len(array) or array.strides[0] == array.itemsize:
         return array.sum(axis=0, dtype=float)
     half = len(array) // 2  # NumPy itself sums pairwise only along the axis that is contiguous
     return total(array[:half]) + total(array[half:])
