@@ -9,7 +9,6 @@ from typing import TypeVar
 
 from dslc.check.arithmetic import comparable
 from dslc.check.context import Context, Poisoned, both_of, gather
-from dslc.check.order import declared_labels
 from dslc.check.shapes import common_axes, common_type, first_of, limit_cases
 from dslc.check.values import Sort, Value
 from dslc.check.wording import listing, quote
@@ -187,16 +186,13 @@ def _column_tests(cx: Context, node: ast.Table) -> list[Value]:
 def _column_test(cx: Context, head: ast.Expr) -> Value:
     if not isinstance(head, ast.Name) or head.id not in cx.names.labels:
         return cx.condition(head)
-    owners = [
-        declaration.name.id
-        for declaration in cx.names.declared.values()
-        if isinstance(declaration, ast.Parameter)
-        and head.id in declared_labels(declaration, cx.names)
-    ]
-    if not owners and cx.names.may_have("parameter", "type", about=head.id):
+    owners = [declaration.name.id for declaration in cx.names.owners(head.id)]
+    if not owners and cx.names.may_have(
+        "parameter", "outcome", "input", "likelihood", "type", about=head.id
+    ):
         raise Poisoned
     if len(owners) != 1:
-        who = f"{listing(owners)} each have" if owners else "no parameter has"
+        who = f"{listing(owners)} each have" if owners else "no parameter or other variable has"
         fix = f"write the condition out, as in `{owners[0] if owners else 'x'} == {head.id}`"
         raise cx.error("ambiguous-head", f"{who} the label `{head.id}`", head.span, fix)
     return cx.condition(ast.Compare(head.span, (ast.Name(head.span, owners[0]), head), ("==",)))

@@ -42,7 +42,7 @@ _TOTAL: dict[str, _Scalar] = {
 }
 # The function, where it is defined, and that in words.
 _PARTIAL: dict[str, tuple[_Scalar, _Scalar, str]] = {
-    "sqrt": (functions.sqrt, lambda x: at_most(0, x), "at least 0"),
+    "sqrt": (functions.sqrt, lambda x: at_most(0, x), "of at least 0"),
     "log": (functions.log, lambda x: less(0, x), "above 0"),
     "log1p": (functions.log1p, lambda x: less(-1, x), "above -1"),
     "logit": (functions.logit, _is_share, "between 0 and 1"),

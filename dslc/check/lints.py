@@ -130,7 +130,8 @@ def _right_answer(problem: Problem, loss: Expr, actions: Sequence[Expr]) -> Expr
 
 def _columns(problem: Problem, rows: list[Expr]) -> list[list[Expr]] | None:
     """The rows' values in each case, if a few cases make them all plain numbers."""
-    columns, pending = [], [rows]
+    columns: list[list[Expr]] = []
+    pending = [rows]
     for _ in range(2 * _MOST_COLUMNS):
         if not pending:
             return columns

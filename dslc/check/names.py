@@ -77,6 +77,21 @@ class Names:
         nodes = (node for statement in self.statements for node in ast.walk(statement))
         return {node.name.id for node in nodes if isinstance(node, ast.For)}
 
+    def owners(self, label: str) -> list[VariableDeclaration]:
+        """What a table's bare head may be about: a parameter, or failing that another variable."""
+        found = self._holders.get(label, [])
+        return [each for each in found if isinstance(each, ast.Parameter)] or found
+
+    @cached_property
+    def _holders(self) -> dict[str, list[VariableDeclaration]]:
+        holders: dict[str, list[VariableDeclaration]] = {}
+        for each in self.declared.values():
+            if isinstance(each, ast.Parameter | ast.Input | ast.Likelihood | ast.Outcome):
+                named = each.domain.name.id if isinstance(each.domain, ast.NamedSet) else ""
+                for label in self._labels_in(self.declared.get(named, each)):
+                    holders.setdefault(label.id, []).append(each)
+        return holders
+
     def may_be_declared(self, name: str) -> bool:
         """By a statement that did not parse."""
         return name in self._maybe_declared

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 
-from dslc.check.names import Names, VariableDeclaration
+from dslc.check.names import Names
 from dslc.diagnostics import Diagnostic, Related, Span
 from dslc.ir.traverse import depth_first
 from dslc.syntax import ast
@@ -32,32 +32,18 @@ def in_order(names: Names, report: Callable[[Diagnostic], None]) -> list[ast.Sta
             if name in names.declared and name not in names.labels:
                 yield names.declared[name]
             elif name in names.labels:  # as a table's head, it stands for its variable
-                yield from (owners.get(name, ()) if _has_table(statement) else ())
+                yield from (names.owners(name) if _has_table(statement) else ())
 
     def on_cycle(cycle: list[ast.Statement]) -> None:
         named = [statement.name for statement in cycle if hasattr(statement, "name")]
         members = [(name.id, name.span) for name in named if name]
         report(cycle_error(members, "define one of them without the others"))
 
-    owners: dict[str, list[ast.Statement]] = {}
-    for statement in names.statements:
-        if isinstance(statement, ast.Parameter):
-            for label in declared_labels(statement, names):
-                owners.setdefault(label, []).append(statement)
     questions = ast.Let | ast.Rule | ast.Export | ast.Query | ast.Assert
     roots = sorted(
         names.statements, key=lambda s: (isinstance(s, questions), isinstance(s, ast.Loss))
     )
     return depth_first(roots, needs, on_cycle)
-
-
-def declared_labels(declaration: VariableDeclaration, names: Names) -> list[str]:
-    domain = declaration.domain
-    items: Iterable[ast.Node] = domain.items if isinstance(domain, ast.FiniteSet) else ()
-    if isinstance(domain, ast.NamedSet):
-        named = names.declared.get(domain.name.id)
-        items = named.labels if isinstance(named, ast.Type) else ()
-    return [item.id for item in items if isinstance(item, ast.Name) and item.id in names.labels]
 
 
 def _has_table(statement: ast.Statement) -> bool:

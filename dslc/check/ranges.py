@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from dslc.check.context import Context, Effects, Poisoned
+from dslc.check.elements import elements, guard_at
 from dslc.check.facts import with_facts
 from dslc.check.setting import Setting
 from dslc.diagnostics import Diagnostic, Related, SolveError, Span
@@ -19,18 +20,13 @@ from dslc.ir.functions import absolute
 from dslc.ir.logic import both, less, negation, where
 from dslc.ir.nodes import (
     FALSE,
-    ONE,
     TRUE,
-    Const,
     Expr,
     Kind,
     Symbol,
-    fresh,
     substitute,
 )
-from dslc.ir.traverse import calls
 from dslc.limits import MAX_SEARCH_WORK
-from dslc.model.domain import Domain
 from dslc.model.obligations import Check, Membership, Obligation, Scope
 from dslc.model.problem import Problem
 
@@ -42,7 +38,6 @@ Key = tuple[str, str]  # what a group of checks belongs to; see `Model.checks`
 _MOST_VISITS = 16  # of one `let`'s checks, in one statement
 _LONGEST_WITNESS = 6
 _MOST_BRANCHES = 200
-_MOST_GUARDED = 32  # elements that are checked even if they repeat, since their guards may differ
 
 
 def check_ranges(problem: Problem, definitions: Iterable[str] = ()) -> list[Diagnostic]:
@@ -117,11 +112,13 @@ class Ranges:
                 return self._outside(check, setting)
             operands = [setting.resolve(operand) for operand in check.operands]
             if failure := self._failure(check.test, operands, setting):
-                values, point, _ = failure
-                message = check.message(*values) + _when(point)
+                values, point, positions = failure
+                at = f" at [{', '.join(map(str, positions))}]" * bool(positions)
+                message = check.message(*values) + at + _when(point)
                 return Diagnostic(check.code, message, check.span, check.help, check.related)
         except SolveError as error:
-            return error.at(check.span)
+            if error.code != "unsupported":  # that is for the solver to say
+                return error.at(check.span)
         return None
 
     def _outside(self, check: Membership, setting: Setting) -> Diagnostic | None:
@@ -134,8 +131,6 @@ class Ranges:
             return None
 
         def contains(x: Expr, low: Expr, high: Expr) -> Expr:
-            if args := where.match(x):
-                return where(args[0], contains(args[1], low, high), contains(args[2], low, high))
             return domain._replace(low=low, high=high).contains(x)
 
         operands = [value, domain.low, domain.high]
@@ -176,14 +171,14 @@ class Ranges:
         def claim_of(*scalars: Expr) -> Expr:
             return with_facts(test(*scalars), setting.problem)
 
-        for scalars, positions, sizes in _elements(operands, claim_of):
+        for scalars, positions, sizes in elements(operands, claim_of):
             claim = claim_of(*scalars)
             if claim is TRUE or (claim.free and sure) or not (claim.free or claim is FALSE):
                 continue
             if self._budget < 0 and (claim.free or setting.guards):
                 return None
             guards = [guard, *setting.assumed()]
-            guards = [_at(each, positions) for each in guards if each is not TRUE]
+            guards = [guard_at(each, positions) for each in guards if each is not TRUE]
             key = (claim, *guards) if not setting.values else None
             self._budget -= len(guards)
             if FALSE in guards or key in self._passed:
@@ -237,58 +232,14 @@ def _without_echoes(mistakes: list[Diagnostic]) -> list[Diagnostic]:
 
 def _branches(value: Expr) -> Iterator[tuple[Expr, Expr]]:
     """Each result of a choice, and when it is chosen."""
-    pending, count = [(ONE * 1, value)], 0
+    pending: list[tuple[Expr, Expr]] = [(TRUE, value)]
+    count = 0
     while pending and (count := count + 1) < _MOST_BRANCHES:
         guard, node = pending.pop()
         if args := where.match(node):
             pending += [(both(guard, negation(args[0])), args[2]), (both(guard, args[0]), args[1])]
         else:
             yield guard, node
-
-
-def _elements(
-    operands: Sequence[Expr], test: Callable[..., Expr], positions: tuple[Expr, ...] = ()
-) -> Iterator[tuple[list[Expr], tuple[Expr, ...], dict[Symbol, Domain]]]:
-    """The operands as scalars: at each position if they are written out, or else at any."""
-    shaped = [operand for operand in operands if operand.shape]
-    if not shaped:
-        yield list(operands), positions, {}
-        return
-
-    def at(position: Expr) -> list[Expr]:
-        return [arrays.element(x, position) if x.shape else x for x in operands]
-
-    written = next((x for x in shaped if arrays.array.match(x) is not None), None)
-    size = (written or shaped[0]).shape[0]
-    domain = Domain(ONE, size, step=ONE)
-    anywhere = fresh(domain.symbol("i"))
-    if written is None and (size.free or not _reads_lists(shaped)):
-        for scalars, inner, sizes in _elements(at(anywhere), test, (*positions, anywhere)):
-            yield scalars, inner, {anywhere: domain, **sizes}
-        return
-    is_plain = all(len(x.shape) == 1 and x.kind is not Kind.OTHER for x in shaped)
-    if is_plain and test(*at(anywhere)) is TRUE:
-        return
-    seen = set()
-    for k in range(1, int(size.bounds.low) + 1):
-        if (items := tuple(at(Const(k)))) not in seen or k <= _MOST_GUARDED:
-            seen.add(items)
-            yield from _elements(items, test, (*positions, Const(k)))
-
-
-def _reads_lists(operands: Sequence[Expr]) -> bool:
-    return any(
-        calls(operand, arrays.array) for operand in operands if operand.kind is not Kind.OTHER
-    )
-
-
-def _at(guard: Expr, positions: Sequence[Expr]) -> Expr:
-    """A guard on each element goes with the same element of what it guards."""
-    for position in positions[: len(guard.shape)]:
-        guard = arrays.element(guard, position)
-    while guard.shape:
-        guard = arrays.element(guard, 1)
-    return guard
 
 
 def _when(point: Point) -> str:

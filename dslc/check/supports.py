@@ -42,6 +42,8 @@ def require_inside(cx: Context, variable: Variable, law: Expr, span: Span) -> No
             return f"{what} has no mass in {allowed}, the set of `{name}`"
         shown = "the simplex" if space.total else allowed
         own = support_set(drawn)
+        if own.is_interval and not allowed.is_interval:
+            return f"{what} is continuous, but `{name}` is in {shown}"
         extent = "the whole line" if str(own) == "real" else own
         return f"{what} ranges over {extent}, but `{name}` is in {shown}"
 

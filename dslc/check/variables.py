@@ -217,6 +217,7 @@ def observe(cx: Context, node: ast.Observe) -> None:
             lambda: _subject(cx, node.name, Role.DATA, "likelihood"), lambda: cx.datum(node.value)
         )
         target = cx.meanings[variable.name].value
+        same_shape(cx, value, node.value.span, target, f"`{variable.name}`")  # no broadcasting
         expr, _ = fitted(cx, target, value, node.value.span, "observed-outside")
     knowledge.limit_to(cx, knowledge.FIXED_VALUE, effects)
     cx.defer(("observe", variable.name), effects.checks)

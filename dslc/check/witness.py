@@ -115,8 +115,9 @@ class Search:
         """Seeing `x ~ Uniform(0, top)` rules out values of `top`."""
         for symbol, value in self.setting.pinned.items():
             variable = self._variable(symbol)
-            if variable and variable.law and variable.role in (Role.DATA, Role.OUTCOME):
-                own = support_set(law_of(_sample(self.setting.pin(variable.law))))
+            is_seen = variable and variable.role in (Role.DATA, Role.OUTCOME)
+            if variable and is_seen and (law := self._pinned(variable.law)):
+                own = support_set(law_of(_sample(law)))
                 if not own.node.free.isdisjoint(point):
                     fits = arrays.elementwise(
                         own.map(lambda e: substitute(e, point)).contains, value
@@ -138,7 +139,7 @@ class Search:
         return self.problem.domain(symbol.name).map(self.setting.pin)
 
     def _needs(self, symbol: Symbol) -> list[Symbol]:
-        self.laws[symbol] = laws = [law and self.setting.pin(law) for law in self._laws(symbol)]
+        self.laws[symbol] = laws = list(map(self._pinned, self._laws(symbol)))
         domain = self._domain(symbol)
         parts = [domain.node, domain.total or ZERO, *map(self.setting.pin, symbol.shape)]
         for law in filter(None, laws):
@@ -146,6 +147,11 @@ class Search:
             parts += [support_set(own).node, own.total or ZERO]
         needed = {other for part in parts for other in part.free if self._can_vary(other)}
         return sorted(needed - {symbol}, key=lambda other: other.name)
+
+    def _pinned(self, law: Expr | None) -> Expr | None:
+        """None for an empty array too, which has no element to ask."""
+        law = law and self.setting.pin(law)
+        return None if law is None or ZERO in law.shape else law
 
     def _laws(self, symbol: Symbol) -> list[Expr | None]:
         """Those that it may follow. None stands for its whole set."""
@@ -268,7 +274,8 @@ class Search:
         if len(self.symbols) == 1 and not self.symbols[0].shape:
             self.choices = max(self.choices, count, _TRIALS * has_parts)
             return self.trial % count
-        return int(chance * (min(count, 2) if extreme else count))
+        reach = 2 if extreme else 4 if self.trial < _TRIALS // 3 else count  # plain values first
+        return int(chance * min(count, reach))
 
 
 def _sample(law: Expr) -> Expr:

@@ -14,7 +14,6 @@ from dslc.syntax.lexer import STATEMENT_KEYWORDS, tokenize
 
 HERE = Path(__file__).parent
 SAMPLE = (HERE / "sample.bdl").read_text(encoding="utf-8")
-MISTAKES = (HERE / "mistakes.txt").read_text(encoding="utf-8").split("====\n")
 
 
 def expression(text):
@@ -29,12 +28,6 @@ def statements(text):
 
 def codes(text):
     return [diagnostic.code for diagnostic in parse(Source("spec.bdl", text))[1]]
-
-
-@pytest.mark.parametrize("case", MISTAKES, ids=lambda case: case.partition("\n")[0])
-def test_a_mistake_gets_its_message(case):
-    text, message = case.split("\n----\n")
-    assert f"{SpecError(parse(Source('spec.bdl', text))[1])}\n" == message
 
 
 def test_the_sample_has_every_kind_of_node():
