@@ -15,6 +15,7 @@ from dslc.emit.running import VectorFunction, prefers_vectors, scalar_function
 from dslc.emit.steps import Steps
 from dslc.ir import arrays, numerics
 from dslc.ir.nodes import Call, Const, Expr, Kind, Lambda
+from dslc.ir.stored import sample_mean
 from dslc.limits import MAX_LOOP_LENGTH
 
 _ROUNDING_INSIDE = 1e-13  # relative, allowed for the arithmetic of printed code
@@ -25,15 +26,15 @@ _TRACED_ALONE = 3
 class Runner:
     """It builds each closed measure once, for all its uses."""
 
-    def __init__(self, fold: Fold, tolerance: float, facts: Facts) -> None:
-        self.fold, self.tolerance, self.facts = fold, tolerance, facts
+    def __init__(self, fold: Fold, tolerance: float, facts: Facts, strict: bool) -> None:
+        self.fold, self.tolerance, self.facts, self.strict = fold, tolerance, facts, strict
         self._measures: dict[tuple[Expr, bool], Any] = {}
 
     def steps(self, root: Expr, given: Sequence[Expr] = ()) -> Steps:
         def fold(node: Expr) -> Any:
             return None if node is root else self.fold(node)
 
-        return Steps(root, Lowering(fold, self.tolerance, self.facts, given))
+        return Steps(root, Lowering(fold, self.tolerance, self.facts, given, strict=self.strict))
 
     def run(self, expr: Call, steps: Steps) -> Estimate:
         """With the error that the outermost kernel reports."""
@@ -95,7 +96,7 @@ class Runner:
 
 
 def estimated(expr: Call, runner: Runner, estimate: Callable[[Expr], Estimate]) -> Estimate:
-    """Adds what the outermost kernel cannot know of: inner kernels, and inexact constants."""
+    """Adds what the outermost kernel cannot know of: inner kernels, inexact constants, samples."""
     steps = runner.steps(expr)
     value, error = runner.run(expr, steps)
     constants = {node: estimate(node) for node in steps.lowering.folded}
@@ -112,11 +113,21 @@ def estimated(expr: Call, runner: Runner, estimate: Callable[[Expr], Estimate]) 
         moved = {node: _moved(constants[node], sign) for node, sign in signs.items()}
         other = _rerun(expr, runner, moved)
         error = _mapped(lambda v, e, o: e + abs(o - v), value, error, other)
+    samples = {step.expr.args[0]: None for step in steps if sample_mean.match(step.expr)}
+    for weights in samples:
+        from dslc.emit.replicates import error_from_halves, half_samples  # needs NumPy
+
+        halves = half_samples(estimate(weights).value)
+        others = [_rerun(expr, runner, {weights: half.tolist()}) for half in halves]
+        error = _mapped(lambda v, e, *o: e + error_from_halves(v, o), value, error, *others)
     return Estimate(value, error)
 
 
 def _rerun(expr: Call, runner: Runner, moved: dict[Expr, Any]) -> Any:
-    again = Runner(lambda node: moved.get(node, runner.fold(node)), runner.tolerance, runner.facts)
+    def fold(node: Expr) -> Any:
+        return moved.get(node, runner.fold(node))
+
+    again = Runner(fold, runner.tolerance, runner.facts, runner.strict)
     return again.run(expr, again.steps(expr)).value
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import operator
 from collections.abc import Generator, Iterable, Sequence
 from typing import Any
 
@@ -29,6 +30,7 @@ from dslc.ir.nodes import (
     Symbol,
     substitute,
 )
+from dslc.ir.stored import sample_mean, stored_values
 from dslc.ir.traverse import walk
 
 _LONGEST_WALK = 3_000  # nodes times positions of a loop that gets a bound for each operation
@@ -44,11 +46,11 @@ _Outcome = Estimate | SolveError | Undecided
 
 
 class Estimator:
-    def __init__(self, tolerance: float) -> None:
-        self.tolerance = tolerance
+    def __init__(self, tolerance: float, *, strict: bool = False) -> None:
+        self.tolerance, self.strict = tolerance, strict
         self._facts = Facts()
         self._known: dict[Expr, _Outcome] = {}
-        self._runner = Runner(self.fold, tolerance, self._facts)
+        self._runner = Runner(self.fold, tolerance, self._facts, strict)
 
     def estimate(self, expr: Expr) -> Estimate:
         """Raises SolveError or Undecided. The value may be NaN, which stands for missing."""
@@ -85,7 +87,9 @@ class Estimator:
         sizes: Sequence[Symbol] = (),
         given: Sequence[Expr] = (),
     ) -> Steps:
-        return Steps(expr, Lowering(self.fold, self.tolerance, Facts(optional), given, sizes))
+        facts = Facts(optional)
+        lowering = Lowering(self.fold, self.tolerance, facts, given, sizes, strict=self.strict)
+        return Steps(expr, lowering)
 
     def _task(self, expr: Expr) -> _Task:
         if isinstance(expr, Const):
@@ -100,6 +104,15 @@ class Estimator:
             return (yield from self._product(expr))
         if not isinstance(expr, Call):
             raise unsupported(f"evaluating `{expr!r}`, which has no value here,")
+        if values := stored_values(expr):
+            return Estimate(list(values), [0] * len(values))
+        if expr.op is sample_mean:
+            from dslc.emit.replicates import mean_of  # needs NumPy
+
+            weights, items = yield from _each(expr.args)
+            mean = mean_of(weights.value, items.value, expr.bounds)
+            inherited = math.fsum(map(operator.mul, weights.value, items.error))
+            return mean._replace(error=mean.error + inherited / sum(weights.value))
         if expr.op in (logic.where, logic.require, logic.both, logic.either):
             return (yield from self._lazy(expr))
         if expr.op is arrays.build:

@@ -36,10 +36,15 @@ def evaluate(expr: Expr, tolerance: float) -> Estimate:
 
 
 def as_function(
-    expr: Expr, symbols: Sequence[Symbol], tolerance: float, optional: Sequence[Symbol] = ()
+    expr: Expr,
+    symbols: Sequence[Symbol],
+    tolerance: float,
+    optional: Sequence[Symbol] = (),
+    *,
+    strict: bool = False,
 ) -> Callable[..., Any]:
     """A function of one plain value for each symbol, in their order. It raises SolveError."""
-    steps = Estimator(tolerance).steps(expr, optional)
+    steps = Estimator(tolerance, strict=strict).steps(expr, optional)
     prefers_vectors(steps)
     printed = scalar_function(steps, symbols, parameter_type(expr))
 
@@ -53,13 +58,13 @@ def as_function(
 
 
 def evaluate_rows(
-    expr: Expr, columns: Mapping[Symbol, Sequence[Any]], tolerance: float
+    expr: Expr, columns: Mapping[Symbol, Sequence[Any]], tolerance: float, *, strict: bool = False
 ) -> list[Any]:
     """The value in each row, or None where it fails. Missing data are None or NaN."""
     plain = {symbol: [_plain(cell) for cell in column] for symbol, column in columns.items()}
     count = len(next(iter(plain.values()))) if plain else 1
     optional = [symbol for symbol, column in plain.items() if any(x != x for x in leaves(column))]
-    steps = Estimator(tolerance).steps(expr, optional)
+    steps = Estimator(tolerance, strict=strict).steps(expr, optional)
     sizes = [size for array in (expr, *columns) for size in array.shape]
     if prefers_vectors(steps, count) and count and all(isinstance(size, Const) for size in sizes):
         try:

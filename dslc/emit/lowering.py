@@ -31,6 +31,7 @@ from dslc.ir.nodes import (
     product,
     terms_of,
 )
+from dslc.ir.stored import sample_mean, stored_values
 
 REDUCTIONS = (
     arrays.total, arrays.product_of, arrays.least, arrays.greatest, arrays.median, arrays.all_of,
@@ -80,8 +81,14 @@ class Lowering:
         facts: Facts,
         given: Collection[Expr] = (),
         sizes: Collection[Symbol] = (),
+        *,
+        strict: bool = False,
     ) -> None:
-        """`given` are the parameters; `sizes` are those of them that every row shares."""
+        """`given` are the parameters; `sizes` are those of them that every row shares.
+
+        Code that reports no errors is `strict`: it fails where it cannot reach the tolerance.
+        """
+        self.strict = strict
         self.fold, self.tolerance, self.facts = fold, tolerance, facts
         self.given, self.sizes = given, frozenset(sizes)
         self.folded: dict[Expr, None] = {}  # the expressions that became constants
@@ -209,6 +216,9 @@ class Lowering:
             return form._replace(detail=form.detail._replace(with_error=True))
         if op is numerics.measure or op in numerics.KERNELS:
             return self._kernel(expr)
+        if op is sample_mean:
+            weighted = arrays.total(arrays.elementwise(Expr.__mul__, *args))
+            return Form("product", (weighted, Const(sum(stored_values(args[0]) or ()))), 1)
         if op is functions.inexact:
             return Form("sum", args[:1], (False,))
         if op.evaluate:

@@ -75,6 +75,7 @@ class Printer(ABC):
         self.codes: dict[Step, Code] = {}
         self.variables: dict[Step, str] = {}
         self.tolerance = repr(float(f"{kernel_tolerance(steps.lowering.tolerance):.6g}"))
+        self.accuracy = [self.tolerance, *[repr(steps.lowering.tolerance)] * steps.lowering.strict]
 
     def walk(self) -> Code:
         for step in self.steps:
@@ -188,6 +189,10 @@ class Printer(ABC):
     def method(self, step: Step, of: Code, name: str, *arguments: Code | str) -> Code:
         suffix = "_with_error" * step.form.detail.with_error
         return call(f"{of.at(ATOM)}.{name}{suffix}", *arguments)
+
+    def average(self, step: Step, of: Code, *arguments: Code | str) -> Code:
+        unbounded = not step.operands[1].operands[0].expr.bounds.finite
+        return self.method(step, of, "average", *arguments, *["may_be_infinite=True"] * unbounded)
 
     def _log_mass(self, step: Step, of: Code) -> Code:
         return Code(f"{of.at(ATOM)}.log_mass")

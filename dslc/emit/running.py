@@ -84,23 +84,8 @@ def scalar_function(
     }
     lines = ScalarPrinter(steps, codes, Locals(names)).body(result_type)
     constants = {name: value for name, value, _ in names.constants.values()}
-    raised: list[ValueError] = []
-
-    def noted(message: str) -> ValueError:
-        raised[:] = [ValueError(message)]
-        return raised[0]
-
-    printed: Callable[..., Any] = _linked(names, listed, lines, **constants, ValueError=noted)
-
-    def explained(*arguments: Any) -> Any:
-        """A kernel takes a failure of its function for a NaN, and cannot say what it was."""
-        raised.clear()
-        try:
-            return printed(*arguments)
-        except ArithmeticError as error:
-            raise raised[0] if raised and type(error) is ArithmeticError else error from None
-
-    return explained if steps.is_numerical else printed
+    printed: Callable[..., Any] = _linked(names, listed, lines, **constants)
+    return printed
 
 
 class VectorFunction:

@@ -67,14 +67,29 @@ class ScalarPrinter(Printer):
         super().__init__(steps, parameters, locals)
         self.placement = Placement(steps)
         self.statements: dict[Scope | None, list[Statement]] = defaultdict(list)
+        self.noted: str | None = None  # the name of what remembers a ValueError under a kernel
 
     def body(self, result_type: str | None, wrap: Callable[[str], str] = str) -> list[str]:
         """The function's lines. With a type, they return a defined value of exactly that type."""
         block = Block(self.statements[self.placement.top], self.walk())
+        rank = self.steps.result.rank
         if result_type is None:
-            return returning(block)
-        result = self.steps.result
-        return returning(block, lambda code: wrap(self._converted(code, result_type, result.rank)))
+            lines = returning(block)
+        else:
+            lines = returning(block, lambda code: wrap(self._converted(code, result_type, rank)))
+        if self.noted:
+            return [
+                f"with {self.helper('values', 'Refusals')}() as {self.noted}:",
+                *indented(lines),
+            ]
+        return lines
+
+    def _refusal(self, message: str, scopes: Sequence[Scope | None]) -> Code:
+        error = call(self.names.builtin("ValueError"), quoted(message))
+        if all(scope is self.placement.top for scope in scopes) or not self.steps.is_numerical:
+            return error
+        self.noted = self.noted or self.locals.claim("noted")
+        return call(self.noted, error)
 
     def _converted(self, code: Code, type: str, rank: int) -> str:
         if rank:
@@ -185,8 +200,10 @@ class ScalarPrinter(Printer):
 
     def _fail(self, step: Step) -> Code:
         error = step.form.detail
-        kind = "ArithmeticError" if error.code == "tolerance-not-reached" else "ValueError"
-        raised = call(self.names.builtin(kind), quoted(error.message))
+        if error.code == "tolerance-not-reached":
+            raised = call(self.names.builtin("ArithmeticError"), quoted(error.message))
+        else:
+            raised = self._refusal(error.message, [self.placement.places[step].scope])
         type = "str" if step.expr.kind is Kind.LABEL else "float"
         return call(self.helper("values", "fail"), raised, self.names.builtin(type), type=type)
 
@@ -262,7 +279,7 @@ class ScalarPrinter(Printer):
         return Code(name, ATOM, type)
 
     def _check(self, step: Step, condition: Code) -> Code:
-        error = call(self.names.builtin("ValueError"), quoted(step.form.detail))
+        error = self._refusal(step.form.detail, self.placement.checked_in[step])
         lines = [f"if {negated(self.truth(step, 0, condition))}:", f"    raise {error.text}"]
         for scope in self.placement.checked_in[step]:
             self.statements[scope] += lines
@@ -366,10 +383,9 @@ class ScalarPrinter(Printer):
             marks = call(self.helper("arrays", "flattened"), marks)
         edges = operands[4] if len(operands) > 4 else "None"
         fixed = self.defined(step, operands[:3])
-        return self.kernel(step, "measure", *fixed, marks, edges, self.tolerance)
+        return self.kernel(step, "measure", *fixed, marks, edges, *self.accuracy)
 
-    def _average(self, step: Step, of: Code, *functions: Code) -> Code:
-        return self.method(step, of, "average", *functions)
+    _average = Printer.average
 
     def _measure_quantile(self, step: Step, of: Code, q: Code) -> Code:
         return self.method(step, of, "quantile", q)

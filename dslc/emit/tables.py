@@ -92,7 +92,7 @@ def _filled(body: Expr, axes: list[Axis], tolerance: float) -> Table | None:
 
     def at(expr: Expr, some: list[tuple[Any, ...]]) -> list[Any]:
         columns = {symbol: [row[k] for row in some] for k, symbol in enumerate(symbols)}
-        return evaluate_rows(expr, columns, tolerance)
+        return evaluate_rows(expr, columns, tolerance, strict=True)
 
     is_valid = at(logic.both(*[_validity(axis.argument) for axis in axes]), rows)
     valid = list(itertools.compress(rows, is_valid))
@@ -100,7 +100,7 @@ def _filled(body: Expr, axes: list[Axis], tolerance: float) -> Table | None:
     failures: set[tuple[str, str]] = set()
     if failed := [row for row, result in results.items() if result is None]:
         optional = [axis.argument.symbol for axis in axes if axis.argument.optional]
-        function = as_function(body, symbols, tolerance, optional)
+        function = as_function(body, symbols, tolerance, optional, strict=True)
         for row in failed:
             try:
                 results[row] = function(*row)

@@ -34,7 +34,7 @@ class Module:
     """The state that all functions of one module share."""
 
     def __init__(self, program: Program) -> None:
-        self.program, self.estimator = program, Estimator(program.tolerance)
+        self.program, self.estimator = program, Estimator(program.tolerance, strict=True)
         own = [*[a.symbol.name for a in program.arguments], *[f.name for f in program.functions]]
         fixed = [RISKS] * (program.risks is not None) + [ACTIONS] * (program.actions is not None)
         if clashes := [name for name in own if name in fixed]:

@@ -363,10 +363,10 @@ class VectorPrinter(Printer):
         if step.operands[3].expr.shape[0] is not Const(0):
             listed = f"[{call(self.helper('arrays', 'spread'), marks, str(rank), shape).text}]"
         edges = operands[4] if len(operands) > 4 else "None"
-        return self.kernel(step, "measure", shape, *operands[:3], listed, edges, self.tolerance)
+        return self.kernel(step, "measure", shape, *operands[:3], listed, edges, *self.accuracy)
 
     def _average(self, step: Step, of: Code, *functions: Code) -> Code:
-        return self.method(step, of, "average", self.shape(step.binder), *functions)
+        return self.average(step, of, self.shape(step.binder), *functions)
 
     def _measure_quantile(self, step: Step, of: Code, q: Code) -> Code:
         return self.method(step, of, "quantile", q)

@@ -12,8 +12,8 @@ from dslc.ir.arrays import array, position_bounds
 from dslc.ir.functions import PI as _PI
 from dslc.ir.functions import absolute, ceil, floor, maximum, minimum, nearest, sin
 from dslc.ir.interval import Interval
-from dslc.ir.logic import at_most, equal, less
-from dslc.ir.nodes import ONE, Call, Const, Expr, Kind, Lambda, Op, Symbol
+from dslc.ir.logic import at_most, equal, less, where
+from dslc.ir.nodes import ONE, ZERO, Call, Const, Expr, Kind, Lambda, Op, Symbol, terms_of
 from dslc.ir.traverse import walk
 
 TIE = 1e-12  # risks that agree to this, relatively, tie
@@ -94,7 +94,7 @@ def edges(function: Lambda) -> list[Expr]:
             found.append(node.args[0] - node.args[1])
         elif node.op is absolute:
             found.append(node.args[0])
-        elif node.op in (minimum, maximum):
+        elif node.op in (minimum, maximum) and not _clamps_a_share(node):
             found += _differences(node.args)
         elif node.op in (floor, ceil, nearest):
             found.append(sin(_PI * (node.args[0] + (0.5 if node.op is nearest else 0))))
@@ -103,8 +103,26 @@ def edges(function: Lambda) -> list[Expr]:
     return [edge for edge in dict.fromkeys(found) if variable in edge.free]
 
 
+def _clamps_a_share(node: Call) -> bool:
+    """`min(0, log_mass(part) - log_mass(whole))` bends only by rounding error."""
+    others = [arg for arg in node.args if arg is not ZERO]
+    if node.op is not minimum or len(others) != 1 or len(terms := terms_of(others[0])) != 2:
+        return False
+    masses = {c: measure.match(of[0]) for c, term in terms if (of := log_mass.match(term))}
+    part, whole = masses.get(1), masses.get(-1)
+    return bool(part and whole and part[0] is whole[0])
+
+
 def _differences(values: tuple[Expr, ...]) -> list[Expr]:
     return [a - b for k, a in enumerate(values) for b in values[:k]] if len(values) <= 8 else []
+
+
+def quantile_gap(below: Expr, above: Expr, level: Expr) -> Expr:
+    """Turns from negative where a cdf reaches `level`, or should but for rounding.
+
+    It goes by the nearer tail, which keeps its digits.
+    """
+    return where(at_most(level, 0.5), below - level * (1 - TIE), (1 - level) * (1 + TIE) - above)
 
 
 def variable_on(name: str, kind: Kind, low: Expr, high: Expr) -> Symbol:

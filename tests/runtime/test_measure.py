@@ -33,8 +33,8 @@ class Scalar:
     def log_mass(self):
         return self.m.log_mass, self.m.log_mass_error
 
-    def average(self, f, edges=None):
-        return self.m.average_with_error(self.bind(f), self.bind(edges))
+    def average(self, f, edges=None, **options):
+        return self.m.average_with_error(self.bind(f), self.bind(edges), **options)
 
     def quantile(self, q):
         return self.m.quantile_with_error(q)
@@ -61,8 +61,10 @@ class Vector:
         assert self.m.log_mass[2] == -INF
         return self.middle(self.m.log_mass, self.m.log_mass_error)
 
-    def average(self, f, edges=None):
-        return self.middle(*self.m.average_with_error((3,), self.bind(f), self.bind(edges)))
+    def average(self, f, edges=None, **options):
+        return self.middle(
+            *self.m.average_with_error((3,), self.bind(f), self.bind(edges), **options)
+        )
 
     def quantile(self, q):
         return self.middle(*self.m.quantile_with_error(q))
@@ -414,7 +416,8 @@ def test_log_mass(backend, name):
 @pytest.mark.parametrize("name", MEANS)
 def test_average(backend, name):
     arguments, f, edges, truth = MEANS[name]
-    missed = check(backend(*arguments).average(f, edges), truth) or 0
+    found = backend(*arguments).average(f, edges, may_be_infinite=name == "infinite loss")
+    missed = check(found, truth) or 0
     assert missed <= (3e-8 if "huge" in name else 1e-9)
 
 

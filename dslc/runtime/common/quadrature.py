@@ -54,6 +54,7 @@ SCAN_COUNTS = [2.0, 4.0, 16.0, 64.0]  # on integers, these distances from each e
 SCAN_SHARES = [i / 8 for i in range(1, 8)]
 
 GEOMETRIC_FROM = 0.7  # points are spaced geometrically beyond this log ratio of distances
+LARGEST_GROWTH = 700.0  # of that log ratio, so that its exp is a float
 REAL_REACH = 2.0**500  # its square is still a float
 INTEGER_REACH = 2.0**50
 OVERFLOW_ZONE = 1e50  # so far out, a log weight of -inf is taken for an overflow, not for a zero
@@ -83,6 +84,22 @@ def chebyshev_integral(coefficients: Any, s: Any) -> Any:
         total = total + coefficients[k] * primitive / 2
         before, current = current, after
     return total
+
+
+def is_ordinary(a: Any, b: Any) -> Any:
+    """Whether a piece lies where a modest power of t cannot overflow."""
+    return (abs(a) > 1e-15) & (abs(b) > 1e-15) & (abs(a) + abs(b) < 1e15)
+
+
+def is_truly_infinite(share: Any, ordinary: Any, largest: Any, may_be_infinite: bool) -> Any:
+    """Whether f, being infinite on this share of the mass, has an infinite mean.
+
+    It has if it climbs out of the range of floats, or can be infinite by its form. Otherwise, and
+    on a slight mass with no `ordinary` point, a value on the way to it may have overflowed.
+    """
+    return ((share > 1e-30) & (largest > 1e200)) | (
+        (share > 1e-18 * (1 - ordinary)) & may_be_infinite
+    )
 
 
 def is_noise(before: Any, after: Any) -> Any:

@@ -7,6 +7,7 @@ import math
 from dslc.runtime.common.quadrature import (
     GEOMETRIC_FROM,
     INTEGER_REACH,
+    LARGEST_GROWTH,
     REAL_REACH,
     SCAN_COUNTS,
     SCAN_INWARD,
@@ -68,6 +69,9 @@ class Axis:
                 ratio = math.log(abs(b - end)) - math.log(abs(a - end))
                 if abs(ratio) > least:
                     anchor, growth, least = end, ratio, abs(ratio)
+        if least > LARGEST_GROWTH:  # an anchor a little further off keeps the ratio a float
+            anchor -= (b - a) * math.copysign(math.exp(-LARGEST_GROWTH), growth)
+            growth = math.log((b - anchor) / (a - anchor))
         return anchor, growth
 
     def between(self, a: float, b: float, share: float = 0.5) -> float:

@@ -27,6 +27,8 @@ from dslc.runtime.scalar.tails import (
 def _beta_deviance(x: float, y: float, a: float, b: float) -> tuple[float, float]:
     """The deviance of x from the mean, and a - (a + b) x."""
     gap = beta_gap(x, a, b) if x < y else -beta_gap(y, b, a)
+    if (a + b) * min(x, y) < 1e-300:  # that product has lost digits
+        return -a * (math.log1p(b / a) + math.log(x)) - b * (math.log1p(a / b) + math.log(y)), gap
     return count_deviance(a, (a + b) * x, gap) + count_deviance(b, (a + b) * y, -gap), gap
 
 

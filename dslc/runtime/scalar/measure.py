@@ -19,6 +19,8 @@ from dslc.runtime.common.quadrature import (
     SMOOTH_SUM,
     UNDERFLOW_DEPTH,
     is_noise,
+    is_ordinary,
+    is_truly_infinite,
     outgrows_weight,
 )
 from dslc.runtime.common.search import LARGEST
@@ -47,8 +49,10 @@ class Measure:
         landmarks: Iterable[float],
         edges: Callable[[float], Sequence[float]] | None,
         tolerance: float,
+        limit: float,
     ) -> None:
         self.log_weight, self.axis, self.tolerance = log_weight, axis, tolerance
+        self.limit = max(tolerance, limit)
         self.landmarks = sorted(set(axis.inside(list(landmarks))))
         self.points: list[float] = []  # the survey's samples
         self.pieces: list[Piece] = []
@@ -69,7 +73,7 @@ class Measure:
         self.pieces = [estimate.piece for estimate in estimates]
         self.mass = sum([estimate.value for estimate in estimates])
         self.error = sum([estimate.error for estimate in estimates]) + misplacement(estimates, axis)
-        if not self.error <= max(tolerance, ROUNDING_LIMIT) * self.mass + 1e-300:
+        if not self.error <= self.limit * self.mass + 1e-300:
             raise ArithmeticError("the density cannot be integrated to the tolerance")
         if self.mass:
             self.log_mass = self.top + math.log(self.mass)
@@ -228,13 +232,19 @@ class Measure:
         return pieces
 
     def average(
-        self, f: Callable[[float], float], edges: Callable[[float], Sequence[float]] | None = None
+        self,
+        f: Callable[[float], float],
+        edges: Callable[[float], Sequence[float]] | None = None,
+        may_be_infinite: bool = False,
     ) -> float:
         """The mean of f. It is 0 on an empty measure, and infinite if it diverges."""
-        return self.average_with_error(f, edges)[0]
+        return self.average_with_error(f, edges, may_be_infinite)[0]
 
     def average_with_error(
-        self, f: Callable[[float], float], edges: Callable[[float], Sequence[float]] | None = None
+        self,
+        f: Callable[[float], float],
+        edges: Callable[[float], Sequence[float]] | None = None,
+        may_be_infinite: bool = False,
     ) -> tuple[float, float]:
         if self.log_mass == math.inf:
             raise ArithmeticError("the distribution is improper")
@@ -257,17 +267,20 @@ class Measure:
             above += estimate.above
             below += estimate.below
             largest = max(largest, estimate.largest)
+        if not (may_be_infinite or largest > 1e200):  # a value on the way to f has overflowed
+            unknown, above, below = unknown + above + below, 0.0, 0.0
         # Where f is unknown, or the weight underflows, f may be as large as it is anywhere.
         hidden = largest * (unknown + 5e-324) + LARGEST * (above + below)
-        allowed = max(self.tolerance, ROUNDING_LIMIT) * size + 1e-300
+        allowed = self.limit * size + 1e-300
         visible = hidden <= self.tolerance * size + 1e-300 and unknown <= self.tolerance * mass
         if math.isfinite(value) and error <= allowed and visible:
             rounding = 1e-15 * (2 + abs(self.top) + abs(math.log(size / mass or 1.0)))
             error += hidden + size * (self.error / mass + rounding)
             return value / mass, error / mass
         limits = [value] if not math.isfinite(value) else []
-        least = 1e-30 * mass if largest > 1e200 else 0.0  # on less mass, inf may be an overflow
-        limits += [end for end, share in ((math.inf, above), (-math.inf, below)) if share > least]
+        ordinary = any(e.above + e.below and is_ordinary(e.piece.a, e.piece.b) for e in estimates)
+        for end, part in ((math.inf, above), (-math.inf, below)):
+            limits += [end] * is_truly_infinite(part / mass, ordinary, largest, may_be_infinite)
         limits += [self.tail_limit(f, end) for end in (self.axis.low, self.axis.high)]
         if not math.isinf(sum(limits)):
             raise ArithmeticError("the mean is undefined, or cannot be found to the tolerance")
@@ -374,9 +387,11 @@ def measure(
     landmarks: Iterable[float] = (),
     edges: Callable[[float], Sequence[float]] | None = None,
     tolerance: float = 1e-8,
+    limit: float = ROUNDING_LIMIT,
 ) -> Measure:
     """The density exp(log_weight) on the reals from low to high."""
-    return Measure(log_weight, Axis(float(low), float(high), False), landmarks, edges, tolerance)
+    axis = Axis(float(low), float(high), False)
+    return Measure(log_weight, axis, landmarks, edges, tolerance, limit)
 
 
 def integer_measure(
@@ -386,7 +401,8 @@ def integer_measure(
     landmarks: Iterable[float] = (),
     edges: Callable[[float], Sequence[float]] | None = None,
     tolerance: float = 1e-8,
+    limit: float = ROUNDING_LIMIT,
 ) -> Measure:
     """The masses exp(log_weight) on the integers from low to high, both included."""
     axis = Axis(-whole_below(-low) - 1, whole_below(high) + 1, True)
-    return Measure(log_weight, axis, landmarks, edges, tolerance)
+    return Measure(log_weight, axis, landmarks, edges, tolerance, limit)

@@ -32,6 +32,27 @@ def fail(error: Exception, _: type[T]) -> T:
     raise error
 
 
+class Refusals:
+    """Kernels probe anywhere, so they take a ValueError for a gap in their function's values.
+
+    If a kernel then fails, this context raises the ValueError that was the cause.
+    """
+
+    def __init__(self) -> None:
+        self.last: ValueError | None = None
+
+    def noted(self, error: ValueError) -> ValueError:
+        self.last = error
+        return error
+
+    def __enter__(self) -> Callable[[ValueError], ValueError]:
+        return self.noted
+
+    def __exit__(self, kind: object, *_: object) -> None:
+        if self.last and kind is ArithmeticError:
+            raise self.last from None
+
+
 def once(compute: Callable[[], T]) -> Callable[[], T]:
     """Puts off a computation until its first use."""
     results: list[T] = []

@@ -4,7 +4,12 @@ from __future__ import annotations
 
 import numpy as np
 
-from dslc.runtime.common.quadrature import ROUNDING_LIMIT, UNDERFLOW_DEPTH, outgrows_weight
+from dslc.runtime.common.quadrature import (
+    UNDERFLOW_DEPTH,
+    is_ordinary,
+    is_truly_infinite,
+    outgrows_weight,
+)
 from dslc.runtime.common.search import LARGEST
 from dslc.runtime.vector.batch import (
     RowFunction,
@@ -22,7 +27,11 @@ from dslc.runtime.vector.survey import locate_edges
 
 
 def block_averages(
-    block: MeasureBlock, rows: Reals, f: RowFunction, edges: RowFunction | None
+    block: MeasureBlock,
+    rows: Reals,
+    f: RowFunction,
+    edges: RowFunction | None,
+    may_be_infinite: bool,
 ) -> tuple[Reals, Reals]:
     """The mean of f and its error, for jobs on these rows."""
     weight, count, jumps = block.weight, len(rows), None
@@ -41,9 +50,13 @@ def block_averages(
         for column in (e.value, e.size, e.mass, e.unknown, e.above, e.below)
     )
     error, largest = integral.total_error(e), row_maxima(e.job, e.largest, count)
+    if not may_be_infinite:
+        overflowed = ~(largest > 1e200)  # not f itself, but a value on the way to it
+        unknown += (above + below) * overflowed
+        above[overflowed] = below[overflowed] = 0.0
     # Where f is unknown, or the weight underflows, f may be as large as it is anywhere.
     hidden = largest * (unknown + 5e-324) + LARGEST * (above + below)
-    good = np.isfinite(value) & (error <= max(weight.tolerance, ROUNDING_LIMIT) * size + 1e-300)
+    good = np.isfinite(value) & (error <= block.limit * size + 1e-300)
     good &= (hidden <= weight.tolerance * size + 1e-300) & (unknown <= weight.tolerance * mass)
     rounding = 1e-15 * (
         2 + abs(weight.top[rows]) + abs(np.log(np.where(size > 0, size / mass, 1.0)))
@@ -53,9 +66,10 @@ def block_averages(
 
     bad = np.flatnonzero(~good & np.isfinite(block.log_mass[rows]))
     if len(bad):
-        least = np.where(largest > 1e200, 1e-30 * mass, 0.0)  # on less mass, inf may be an overflow
         limit = np.where(np.isfinite(value), 0.0, value)
-        limit += np.where(above > least, np.inf, 0.0) - np.where(below > least, np.inf, 0.0)
+        ordinary = row_sums(e.job, (e.above + e.below) * is_ordinary(e.a, e.b), count) > 0
+        for end, part in ((np.inf, above), (-np.inf, below)):
+            limit[is_truly_infinite(part / mass, ordinary, largest, may_be_infinite)] += end
         for upper in (False, True):
             limit += tail_limits(block, rows, f, bad[unknown[bad] < mass[bad] / 2], upper)
         mean[bad], error[bad] = np.where(np.isinf(limit), limit, np.nan)[bad], 0.0

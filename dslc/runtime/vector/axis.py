@@ -7,6 +7,7 @@ import numpy as np
 from dslc.runtime.common.quadrature import (
     GEOMETRIC_FROM,
     INTEGER_REACH,
+    LARGEST_GROWTH,
     REAL_REACH,
     SCAN_COUNTS,
     SCAN_INWARD,
@@ -91,6 +92,10 @@ class Axis:
                 abs(ratio) > np.maximum(GEOMETRIC_FROM, abs(growth))
             )
             anchor, growth = np.where(better, end, anchor), np.where(better, ratio, growth)
+        steep = abs(growth) > LARGEST_GROWTH
+        if steep.any():  # an anchor a little further off keeps the ratio a float
+            anchor = anchor - steep * (b - a) * np.copysign(np.exp(-LARGEST_GROWTH), growth)
+            growth = np.where(steep, np.log((b - anchor) / (a - anchor)), growth)
         return anchor, growth
 
     def between(self, a: Reals, b: Reals, rows: Reals, share: Reals = 0.5) -> Reals:

@@ -29,7 +29,13 @@ from dslc.runtime.vector.tails import (
 def _beta_deviance(x: Reals, y: Reals, a: Reals, b: Reals) -> tuple[Reals, Reals]:
     """The deviance of x from the mean, and a - (a + b) x."""
     gap = np.where(x < y, beta_gap(x, a, b), -beta_gap(y, b, a))
-    return count_deviance(a, (a + b) * x, gap) + count_deviance(b, (a + b) * y, -gap), gap
+    deviance = count_deviance(a, (a + b) * x, gap) + count_deviance(b, (a + b) * y, -gap)
+    subnormal = (a + b) * np.minimum(x, y) < 1e-300  # that product has lost digits
+    return patch_rows(deviance, subnormal, _deviance_by_logs, x, y, a, b), gap
+
+
+def _deviance_by_logs(x: Reals, y: Reals, a: Reals, b: Reals) -> Reals:
+    return -a * (np.log1p(b / a) + np.log(x)) - b * (np.log1p(a / b) + np.log(y))
 
 
 def _log_beta_peak(a: Reals, b: Reals) -> Reals:
@@ -87,7 +93,8 @@ def _scipy_beta_cdf(x: Reals, y: Reals, a: Reals, b: Reals) -> tuple[Reals, Real
     cdf = patch_rows(cdf, (y < 1e-3) & (y > 0) & np.logical_not(huge), special.betaincc, b, a, y)
     cdf = fill_rows(cdf, (a == 0) | (b == np.inf), 1.0)
     cdf = fill_rows(cdf, (b == 0) | (a == np.inf), 0.0)
-    return cdf, huge | (ours & (cdf < FAR_TAIL))
+    subnormal = inside & (np.minimum(x, y) < 1e-300)
+    return cdf, huge | subnormal | (ours & (cdf < FAR_TAIL))
 
 
 @np.errstate(all="ignore")

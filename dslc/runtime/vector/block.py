@@ -8,7 +8,6 @@ from dslc.runtime.common.quadrature import (
     FEW_LANDMARKS,
     LARGEST_LOG,
     LIVE_DEPTH,
-    ROUNDING_LIMIT,
     SCANNED_LANDMARKS,
     UNDERFLOW_DEPTH,
 )
@@ -43,7 +42,9 @@ class MeasureBlock:
         landmarks: Reals,
         edges: RowFunction | None,
         tolerance: float,
+        limit: float,
     ) -> None:
+        self.limit = max(tolerance, limit)
         count = len(axis.low)
         rows = np.arange(count)
         marked, marks = flattened(axis.rounded(landmarks), axis.holds(landmarks, rows[:, None]))
@@ -72,9 +73,7 @@ class MeasureBlock:
 
         self.mass = row_sums(estimates.job, estimates.value, count)
         self.error = np.where(self.mass < np.inf, integral.total_error(estimates), np.nan)
-        self.failed |= (
-            ~(self.error <= max(tolerance, ROUNDING_LIMIT) * self.mass + 1e-300) & ~improper
-        )
+        self.failed |= ~(self.error <= self.limit * self.mass + 1e-300) & ~improper
         self.log_mass = np.where(
             self.failed, np.nan, np.where(improper, np.inf, top + np.log(self.mass))
         )

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from dslc.runtime.common.quadrature import ROUNDING_LIMIT
 from dslc.runtime.vector.averages import block_averages
 from dslc.runtime.vector.axis import Axis
 from dslc.runtime.vector.batch import BLOCK_ROWS, Gather, RowFunction, flat_at
@@ -61,19 +62,21 @@ class Measure:
         shape: tuple[int, ...],
         f: Callable[..., Reals],
         edges: Callable[..., Any] | None = None,
+        may_be_infinite: bool = False,
     ) -> Reals:
         """The mean of f. It is 0 on an empty measure, and infinite if it diverges."""
-        return self.average_with_error(shape, f, edges)[0]
+        return self.average_with_error(shape, f, edges, may_be_infinite)[0]
 
     def average_with_error(
         self,
         shape: tuple[int, ...],
         f: Callable[..., Reals],
         edges: Callable[..., Any] | None = None,
+        may_be_infinite: bool = False,
     ) -> tuple[Reals, Reals]:
         def answer(block: MeasureBlock, rows: Reals, jobs: Reals) -> tuple[Reals, Reals]:
             marks = RowFunction(edges, shape, jobs) if edges else None
-            return block_averages(block, rows, RowFunction(f, shape, jobs), marks)
+            return block_averages(block, rows, RowFunction(f, shape, jobs), marks, may_be_infinite)
 
         return self.by_block(shape, answer)
 
@@ -95,6 +98,7 @@ def batch_measure(
     landmarks: Sequence[Reals],
     edges: Callable[..., Any] | None,
     tolerance: float,
+    limit: float,
 ) -> Measure:
     count = math.prod(shape)
     low, high, whole = bounds
@@ -111,7 +115,7 @@ def batch_measure(
         axis = Axis(flat_at(shape, rows, low), flat_at(shape, rows, high), whole)
         jumps = RowFunction(edges, shape, rows) if edges else None
         return MeasureBlock(
-            RowFunction(log_weight, shape, rows), axis, np.vstack(lines).T, jumps, tolerance
+            RowFunction(log_weight, shape, rows), axis, np.vstack(lines).T, jumps, tolerance, limit
         )
 
     return Measure(block, np.arange(count).reshape(shape))
@@ -125,9 +129,10 @@ def measure(
     landmarks: Sequence[Reals] = (),
     edges: Callable[..., Any] | None = None,
     tolerance: float = 1e-8,
+    limit: float = ROUNDING_LIMIT,
 ) -> Measure:
     """The densities exp(log_weight) on the reals from low to high."""
-    return batch_measure(shape, log_weight, (low, high, False), landmarks, edges, tolerance)
+    return batch_measure(shape, log_weight, (low, high, False), landmarks, edges, tolerance, limit)
 
 
 def integer_measure(
@@ -138,7 +143,8 @@ def integer_measure(
     landmarks: Sequence[Reals] = (),
     edges: Callable[..., Any] | None = None,
     tolerance: float = 1e-8,
+    limit: float = ROUNDING_LIMIT,
 ) -> Measure:
     """The masses exp(log_weight) on the integers from low to high, both included."""
     bounds = np.ceil(low) - 1, np.floor(high) + 1, True
-    return batch_measure(shape, log_weight, bounds, landmarks, edges, tolerance)
+    return batch_measure(shape, log_weight, bounds, landmarks, edges, tolerance, limit)
