@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import combinations
 
 from dslc.decide import cuts
@@ -20,7 +20,7 @@ from dslc.ir import arrays, numerics
 from dslc.ir.functions import HALF, absolute, log, maximum
 from dslc.ir.inequalities import bound_of
 from dslc.ir.logic import at_most, both, cases, less, negation, required
-from dslc.ir.nodes import INF, TRUE, Const, Expr, Kind, substitute
+from dslc.ir.nodes import INF, TRUE, ZERO, Const, Expr, Kind, combine, substitute, terms_of
 
 _MAX_PAIRWISE = 6
 
@@ -31,7 +31,8 @@ def best_choice(setting: Setting, actions: Sequence[Expr]) -> SolvedRule:
     checks = averages[0]._replace(
         possible=both(*[a.possible for a in averages]), proper=both(*[a.proper for a in averages])
     )
-    general = arrays.element(arrays.array(*actions), numerics.choose(arrays.array(*risks)))
+    compared = _without_shared_terms(setting, actions) or risks
+    general = arrays.element(arrays.array(*actions), numerics.choose(arrays.array(*compared)))
     if all(map(may_diverge, risks)):
         general = required(less(arrays.least(arrays.array(*risks)), INF), general, "infinite-risk")
     body, rounded = _by_pairs(setting, actions, risks) or (None, None)
@@ -52,6 +53,15 @@ def best_choice(setting: Setting, actions: Sequence[Expr]) -> SolvedRule:
     )
 
 
+def _without_shared_terms(setting: Setting, actions: Sequence[Expr]) -> list[Expr] | None:
+    """The risks less what no action changes, if that saves an integral."""
+    losses = [setting.loss_of(action) for action in actions]
+    shared = combine(set.intersection(*[set(terms_of(loss)) for loss in losses]))
+    if setting.action_moves_outcomes or not numerics.is_numerical(setting.average(shared).value):
+        return None
+    return [setting.average(loss - shared).value for loss in losses]
+
+
 def _by_pairs(
     setting: Setting, actions: Sequence[Expr], risks: Sequence[Expr]
 ) -> tuple[Expr, Expr] | None:
@@ -64,7 +74,7 @@ def _by_pairs(
         return None
     exact, rounded = {}, {}
     for i, j in combinations(range(len(actions)), 2):
-        condition = _no_worse(setting, actions[i], actions[j])
+        condition = _no_worse(setting, actions[i], actions[j], (risks[i], risks[j]))
         if condition is None:
             return None
         exact[i, j] = condition
@@ -78,56 +88,24 @@ def _by_pairs(
     return rule(exact), rule(rounded)
 
 
-def _no_worse(setting: Setting, first: Expr, second: Expr) -> Expr | None:
+def _no_worse(setting: Setting, first: Expr, second: Expr, risks: Sequence[Expr]) -> Expr | None:
     """A cheap condition for the first action's risk to be at most the second's."""
     gap = setting.loss_of(first) - setting.loss_of(second)
     if (odds := _by_odds(setting, gap)) and is_cheap(odds):
         return odds
-    operand, limit = gap, Const(0)
-    if test := stakes(setting, first, second):
-        operand, limit = test.event, test.threshold
-    compare: Callable[[Expr], Expr] = lambda value: at_most(value, limit)  # noqa: E731
+    test = stakes(setting, first, second)
     if test and less(HALF, test.threshold) is TRUE:  # small probabilities keep their digits
-        operand, limit = negation(test.event), test.flipped().threshold
-        compare = lambda value: at_most(limit, value)  # noqa: E731
+        operand, sign, limit = negation(test.event), -1, test.flipped().threshold
+    else:
+        operand, sign, limit = (test.event, 1, test.threshold) if test else (gap, 1, ZERO)
     value = setting.average(operand).value
-    simple = simplest(compare(value))
-    if is_cheap(simple):
+    sides = (value, limit)[::sign]
+    if is_cheap(simple := simplest(at_most(*sides))):
         return simple
-    statistic = only_statistic(value)
-    if statistic and statistic.symbol.kind is Kind.INTEGER:
-        slack = numerics.tie_slack(value, setting.tolerance)
-        risks = [absolute(setting.risk(action).value) for action in (first, second)]
-        scale = limit if test else maximum(*risks)
-        if not test:
-            return _cut_with_slack(setting, operand, value, slack * scale)
-        limit = limit * (1 + slack if operand is test.event else 1 - slack)
-    return (
-        cuts.by_monotonicity(
-            compare(value), {value: setting.beliefs.averaging(operand)}, setting.tolerance
-        )
-        if compare(value).args
-        else None
-    )
-
-
-def _cut_with_slack(setting: Setting, gap: Expr, value: Expr, slack: Expr) -> Expr | None:
-    """On whole numbers, a tie can only be next to the cut."""
-    cut = (
-        cuts.by_monotonicity(
-            at_most(value, 0), {value: setting.beliefs.averaging(gap)}, setting.tolerance
-        )
-        if at_most(value, 0).args
-        else None
-    )
-    statistic = only_statistic(value)
-    bound = cut and statistic and bound_of(statistic.hide(cut), statistic.symbol)
-    if not bound or statistic is None:
-        return None
-    edge, below = bound
-    beside = substitute(statistic.hide(at_most(value, slack)), {statistic.symbol: edge + below})
-    tied = evaluate(beside, setting.tolerance).value
-    return at_most(statistic.expr, edge + tied) if below else less(edge - tied, statistic.expr)
+    scale = limit if test else maximum(*map(absolute, risks))
+    tied = at_most(sides[0], sides[1] + numerics.tie_slack(value, setting.tolerance) * scale)
+    averages = {value: setting.beliefs.averaging(operand)}
+    return cuts.by_monotonicity(at_most(*sides), averages, setting.tolerance, tied)
 
 
 def _by_odds(setting: Setting, gap: Expr) -> Expr | None:

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Mapping, Sequence
-from itertools import groupby
 
 from dslc.decide.comparisons import is_cheap, is_comparison, simplest
 from dslc.decide.statistic import Statistic, only_statistic, standing_for, trend
 from dslc.diagnostics import SolveError
 from dslc.emit.execute import Undecided, evaluate, evaluate_rows
 from dslc.infer.joint import Joint
-from dslc.ir import numerics
+from dslc.ir import arrays, numerics
 from dslc.ir.calculus import direction
 from dslc.ir.functions import inexact
 from dslc.ir.inequalities import bound_of
@@ -52,7 +52,7 @@ def by_exhaustion(body: Expr, tolerance: float) -> Expr | None:
         )
     runs = [
         (result, list(run)[-1][1])
-        for result, run in groupby(zip(results, values, strict=True), lambda p: p[0])
+        for result, run in itertools.groupby(zip(results, values, strict=True), lambda p: p[0])
     ]
     if len(runs) > _MAX_STEPS:
         return None
@@ -61,21 +61,27 @@ def by_exhaustion(body: Expr, tolerance: float) -> Expr | None:
 
 
 def by_monotonicity(
-    comparison: Expr, averages: Mapping[Expr, Joint], tolerance: float
+    comparison: Expr, averages: Mapping[Expr, Joint], tolerance: float, tied: Expr | None = None
 ) -> Expr | None:
-    """Finds where a comparison of one posterior average changes, if it changes at most once."""
+    """Finds where a comparison of one posterior average changes, if it changes at most once.
+
+    `tied` is the comparison with room for a tie, which decides next to a cut on whole numbers.
+    """
     statistic = only_statistic(comparison)
     if statistic is None or statistic.symbol.kind is Kind.LABEL:
         return None
     for value, joint in averages.items():
         part = standing_for(value)
         outer = part.hide(comparison.args[0]) - part.hide(comparison.args[1])
-        if outer.free == {part.symbol} and (inner := trend(joint, statistic)):
-            if sign := direction(outer, part.symbol):
-                try:
-                    return _cut(comparison, statistic, sign * inner, tolerance)
-                except (SolveError, Undecided):
-                    return None  # left to numerics at call time
+        inner = trend(joint, statistic) if outer.free == {part.symbol} else None
+        if inner and (sign := direction(outer, part.symbol)):
+            whole = statistic.symbol.kind is Kind.INTEGER and tied and only_statistic(tied)
+            try:
+                return _cut(
+                    tied if tied and whole else comparison, statistic, sign * inner, tolerance
+                )
+            except (SolveError, Undecided):
+                return None  # left to numerics at call time
     return None
 
 
@@ -117,6 +123,27 @@ def simplified_rule(body: Expr, averages: Mapping[Expr, Joint], tolerance: float
     result = as_steps(rewrite(body, rule))
     few_values = body.kind is Kind.LABEL or body.is_condition
     return (by_exhaustion(body, tolerance) if costly and few_values else None) or result
+
+
+def as_table(body: Expr, tolerance: float) -> Expr | None:
+    """Looks up a choice that takes an integral, where its arguments have few combinations."""
+    symbols = sorted(body.free, key=lambda symbol: symbol.name)
+    discrete = body.kind is not Kind.REAL and not body.shape and numerics.is_numerical(body)
+    if not discrete or any(
+        s.kind is not Kind.INTEGER or s.shape or not s.bounds.bounded for s in symbols
+    ):
+        return None
+    ranges = [range(int(s.bounds.low), int(s.bounds.high) + 1) for s in symbols]
+    if not symbols or math.prod(map(len, ranges)) > _MAX_NUMERICAL_VALUES:
+        return None
+    columns = zip(*itertools.product(*ranges), strict=True)
+    results = evaluate_rows(body, dict(zip(symbols, columns, strict=True)), tolerance)
+    if None in results:
+        return None
+    position: Expr = Const(0)
+    for symbol, values in zip(symbols, ranges, strict=True):
+        position = position * len(values) + symbol - values.start
+    return arrays.element(arrays.array(*map(constant, results)), position + 1)
 
 
 def as_steps(body: Expr) -> Expr:

@@ -3,23 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
-from fractions import Fraction
 from itertools import pairwise
 
 from dslc.decide import losses
 from dslc.decide.setting import Setting, SolvedRule
 from dslc.decide.statistic import standing_for
+from dslc.diagnostics import SolveError
 from dslc.infer.average import Average, average, posterior
 from dslc.infer.marginal import Line
 from dslc.infer.moments import may_diverge
 from dslc.infer.pieces import pieces
 from dslc.infer.summaries import quantile
 from dslc.ir import arrays, numerics
-from dslc.ir.algebra import collect, tidy
+from dslc.ir.algebra import collect, split_sum, tidy
 from dslc.ir.calculus import NotDifferentiable, derivative, direction
-from dslc.ir.functions import HALF, absolute, ceil, clip
+from dslc.ir.functions import HALF, absolute, ceil, clip, minimum
 from dslc.ir.inequalities import solve
+from dslc.ir.interval import Interval
 from dslc.ir.logic import at_most, both, cases, less, required, where
 from dslc.ir.logspace import log_of
 from dslc.ir.nodes import (
@@ -34,6 +36,7 @@ from dslc.ir.nodes import (
     Kind,
     Lambda,
     Symbol,
+    add,
     fresh,
     substitute,
 )
@@ -41,7 +44,7 @@ from dslc.ir.show import show
 from dslc.ir.traverse import mentioning
 
 _MAX_LISTED = 2_000
-_SEGMENT_LEVELS = [Fraction(k, 10) for k in (1, 3, 5, 7, 9)]
+_PROBES = 128
 
 
 def best_estimate(setting: Setting) -> SolvedRule:
@@ -82,13 +85,11 @@ def _finite(setting: Setting, size: Expr, value: Expr) -> Expr:
     """`value`, provided that the posterior mean of `size` is finite, and with it some risk."""
     if size.bounds.bounded or not setting.is_random(size):
         return value
-    before = average(replace(setting.beliefs, weights=(), constraints=()).averaging(size))
-    if (
-        not setting.beliefs.improper
-        and not may_diverge(before.value)
-        and not numerics.is_numerical(before.value)
-    ):
-        return value
+    if not setting.beliefs.improper:
+        with suppress(SolveError):  # sampling refuses a prior with heavy tails
+            prior = replace(setting.beliefs, weights=(), constraints=())
+            if not _unsure(average(prior.averaging(size)).value):
+                return value
     after = setting.average(size).value
     if not may_diverge(after) and not numerics.is_numerical(after):
         return value
@@ -197,7 +198,7 @@ def by_slope(setting: Setting) -> SolvedRule | None:
         return SolvedRule(rise.guarded(_attained(setting, value)), rise.methods)
     change = derivative(setting.loss, action)
     slope = setting.average(change)
-    if (closed := _stationary_point(setting, change, slope.value)) is not None:
+    if (closed := _stationary_point(setting, change)) is not None:
         reachable = both(less(NEG_INF, closed), less(closed, INF)) if _unsure(closed) else TRUE
         value = required(reachable, _within(setting, closed), "infinite-risk")
         return SolvedRule(
@@ -214,7 +215,7 @@ def _unsure(value: Expr) -> bool:
     return may_diverge(value) or numerics.is_numerical(value)
 
 
-def _stationary_point(setting: Setting, change: Expr, slope: Expr) -> Expr | None:
+def _stationary_point(setting: Setting, change: Expr) -> Expr | None:
     """With one term pulling each way there is exactly one, and often a formula for it."""
     terms = collect(change, setting.action, through_exp=True)
     pulls = [(coefficient * term).bounds for term, coefficient in terms.items()]
@@ -226,6 +227,7 @@ def _stationary_point(setting: Setting, change: Expr, slope: Expr) -> Expr | Non
         return None
     if any(setting.is_random(term) for term in terms):
         return None
+    slope = add(*[term * setting.average(pull).value for term, pull in terms.items()])
     solved = solve(slope, ZERO, setting.action)
     return solved and tidy(solved)
 
@@ -273,6 +275,9 @@ def by_search(setting: Setting) -> SolvedRule:
     """The global minimum of a risk of no known shape."""
     actions = setting.actions
     action = fresh(actions.symbol("d"))
+    if actions.step and not setting.action_moves_outcomes:
+        # What no action changes need not be integrated.
+        setting = replace(setting, loss=split_sum(setting.loss, setting.action)[1])
     average_risk = setting.risk(action)
     risk, count = Lambda(action, average_risk.value), actions.count
     if count is not None and count.bounds.high <= _MAX_LISTED:
@@ -290,42 +295,47 @@ def by_search(setting: Setting) -> SolvedRule:
 
 
 def _global_minimum(setting: Setting, action: Symbol, risk: Expr) -> Expr:
-    """Searches between landmarks, so that no narrow dip hides between two probes."""
+    """The best of several searches, so that no narrow dip hides between two probes of one."""
     low, high = setting.actions[:2]
-    guess, scale = _hints(setting)
-    slopes: list[Expr] = []
+    function, slopes = Lambda(action, risk), []
     if action.kind is Kind.REAL:
-        try:
+        with suppress(NotDifferentiable):
             slopes = [Lambda(action, derivative(risk, action))]
-        except NotDifferentiable:
-            slopes = []
-    marks = [clip(mark, low, high) for mark in _landmarks(setting, action, risk)]
-    if action.kind is Kind.INTEGER:
-        marks = [ceil(mark) for mark in marks]
-    function = Lambda(action, risk)
-    found = arrays.array(
-        *[
-            numerics.minimize(function, start, stop, clip(guess, start, stop), scale, *slopes)
-            for start, stop in pairwise([low, *marks, high])
-        ]
-    )
-    values = arrays.elementwise(lambda d: function(clip(d, -1e300, 1e300)), found)
-    return arrays.element(found, numerics.choose(values))
 
+    def inside(point: Expr) -> Expr:
+        return clip(ceil(point) if action.kind is Kind.INTEGER else point, low, high)
 
-def _landmarks(setting: Setting, action: Symbol, risk: Expr) -> list[Expr]:
-    """In rising order: the risk's own kinks, or else quantiles of a posterior that may have several peaks."""
-    ends = {end for p in pieces(risk, action) for end in (p.after, p.upto) if end is not None}
-    if ends and not any(end.free for end in ends):
-        return sorted(ends, key=lambda end: end.bounds.low)
+    def search(start: Expr, stop: Expr, guess: Expr, scale: Expr) -> Expr:
+        start, stop = inside(start), inside(stop)
+        return numerics.minimize(function, start, stop, clip(guess, start, stop), scale, *slopes)
+
+    guess, scale = _hints(setting)
+    kinks = {end for p in pieces(risk, action) for end in (p.after, p.upto) if end is not None}
+    marks = [] if any(k.free for k in kinks) else sorted(kinks, key=lambda end: end.bounds.low)
+    found = [search(*ends, guess, scale) for ends in pairwise([low, *marks, high])]
     target = _target(setting)
-    latents = setting.beliefs.random_in(target) if target else []
-    if target is None or len(latents) != 1 or setting.action_moves_outcomes:
-        return []
+    if target is not None and not marks and _may_have_peaks(setting, target):
+        # The risk dips only where the target has mass, and each quantile has its share of that.
+        level = fresh(Symbol("q", bounds=Interval(0, 1, True, True)))
+        point = Lambda(level, quantile(setting.beliefs, target, level).value)
+        points = arrays.tabulate(_PROBES + 2, lambda i: point((i - HALF) / (_PROBES + 2)))
+        best = arrays.argmin(
+            arrays.tabulate(_PROBES, lambda i: function(inside(arrays.element(points, i + 1))))
+        )
+        before, middle, after = (arrays.element(points, best + k) for k in range(3))
+        found.append(search(before, after, middle, minimum(middle - before, after - middle)))
+    if len(found) == 1:
+        return found[0]
+    risks = arrays.array(*[function(clip(place, -1e300, 1e300)) for place in found])
+    return arrays.element(arrays.array(*found), numerics.choose(risks))
+
+
+def _may_have_peaks(setting: Setting, target: Expr) -> bool:
+    latents = setting.beliefs.random_in(target)
+    if len(latents) != 1 or setting.action_moves_outcomes:
+        return False
     found = posterior(setting.beliefs, latents[0])
-    if found and isinstance(found.marginal, Line) and found.marginal.law:
-        return []
-    return [quantile(setting.beliefs, target, Const(level)).value for level in _SEGMENT_LEVELS]
+    return not (found and isinstance(found.marginal, Line) and found.marginal.law)
 
 
 _SHORTCUTS: tuple[Callable[[Setting], SolvedRule | None], ...] = (

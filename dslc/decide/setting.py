@@ -49,6 +49,8 @@ class SolvedRule:
     summary: str | None = None  # what it is, such as "the posterior mean of p"
     risks: Mapping[Expr, Expr] = field(default_factory=dict)  # of each of finitely many actions
 
+    table: Expr | None = None  # the same as a look-up, for averaging over many data
+
     @property
     def deployed(self) -> Expr:
         return self.rounded or self.body

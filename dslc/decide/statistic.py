@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from dslc.infer.average import averaged_down_to
 from dslc.infer.joint import Joint
+from dslc.infer.reductions import TooManyDimensions
 from dslc.infer.sufficient import assemble, atoms_of
 from dslc.ir import arrays
 from dslc.ir.calculus import NotDifferentiable, derivative, direction, jumps
@@ -68,7 +69,10 @@ def trend(joint: Joint, statistic: Statistic) -> int | None:
     if len(informed) != 1 or informed[0].shape or informed[0].kind is Kind.LABEL:
         return None
     parameter = informed[0]
-    joint = averaged_down_to(joint, parameter)
+    try:
+        joint = averaged_down_to(joint, parameter)
+    except TooManyDimensions:
+        return None
     evidence = statistic.hide(assemble(atoms_of(add(*joint.weights), parameter)[1]))
     others = [
         joint.operand,

@@ -20,7 +20,7 @@ from dslc.ir import arrays, numerics
 from dslc.ir.functions import ceil, floor, log, maximum, minimum, xlogy
 from dslc.ir.logic import at_most, between, both, cases, either, equal, where
 from dslc.ir.logspace import log_of, log_sum
-from dslc.ir.nodes import INF, NEG_INF, ONE, ZERO, Call, Expr, Kind, Lambda, add, fresh
+from dslc.ir.nodes import INF, NEG_INF, ONE, ZERO, Call, Const, Expr, Kind, Lambda, add, fresh
 
 
 def law_of(node: Expr) -> Law:
@@ -254,10 +254,15 @@ def log_chance(law: Law, low: Expr, high: Expr) -> Expr:
     low, high = (ceil(low), floor(high)) if whole else (low, high)
     if (closed := law.chance(low - whole, high)) is not None:
         return log_of(closed)
+    return numerics.log_mass(as_measure(law, low, high))
+
+
+def as_measure(law: Law, low: Expr, high: Expr) -> Expr:
+    support = law.support
     low, high = maximum(low, support.low), minimum(high, support.high)
     t = fresh(numerics.variable_on("t", support.kind, low, high))
     marks = arrays.array(*law.landmarks())
-    return numerics.log_mass(numerics.measure(Lambda(t, law.log_density(t)), low, high, marks))
+    return numerics.measure(Lambda(t, law.log_density(t)), low, high, marks)
 
 
 class Truncated(Wrapped):
@@ -341,4 +346,4 @@ class Draws(Family):
     @property
     def support(self) -> Support:
         draws = self.args[1]
-        return Support(draws.kind, arrays.least(draws), arrays.greatest(draws))
+        return Support(draws.kind, Const(draws.bounds.low), Const(draws.bounds.high))

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 from typing import NamedTuple
 
 from dslc.distributions import law_of
@@ -47,6 +49,12 @@ class Conditional(NamedTuple):
 
 def conditional(joint: Joint, symbol: Symbol) -> Conditional | None:
     """None while a child has no density to pass up, as with a point mass."""
+    found = _conditional(joint.averaging(ONE), symbol)
+    return found and found._replace(rest=found.rest.averaging(joint.operand))
+
+
+@lru_cache(maxsize=256)  # most of the work is the same for every operand
+def _conditional(joint: Joint, symbol: Symbol) -> Conditional | None:
     children = joint.children(symbol)
     if not all(is_plain(joint.latents[child].law) for child in children):
         return None
@@ -163,7 +171,7 @@ class _Builder:
         has_room = TRUE if region.is_whole else (at_most if whole else less)(low, high)
         own = law.log_density(variable) if law else ZERO
         evidence = substitute(self.evidence, {self.symbol: variable})
-        hints = _landmarks(evidence, variable, list(law.landmarks()) if law else [])
+        hints = arrays.array(*law.landmarks() if law else ())
         line = Line(self.symbol, variable, low, high, own, log(share), landmarks=hints)
         if law and evidence is ZERO and region.value is TRUE:
             line = replace(line, law=law, region=region) if self.joint.shortcuts else line
@@ -199,15 +207,15 @@ class _Builder:
                     region=region,
                     landmarks=arrays.array(*fit.law.landmarks()),
                 )
+        line = replace(line, landmarks=_landmarks(line.log_weight, variable, line.landmarks.args))
         total = numerics.log_mass(line.measure())
         if may_diverge and not self.joint.random_in(total):
             self.needs.append(less(total, INF))
         return line
 
 
-def _landmarks(evidence: Expr, variable: Symbol, known: list[Expr]) -> Expr:
+def _landmarks(evidence: Expr, variable: Symbol, known: Sequence[Expr]) -> Expr:
     """Where a factor peaks: the zeros of what is squared or has its absolute value taken."""
-    evidence = assemble(atoms_of(evidence, variable)[1])
     fixed = list(dict.fromkeys([*known, *_zeros(evidence, variable)]))
     for node in walk(evidence, lambda n: variable in n.free and not isinstance(n, Lambda)):
         if args := arrays.total.match(node):

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from dslc import distributions as families
 from dslc.distributions.law import Law
-from dslc.infer.sufficient import atoms_of, square_parts
+from dslc.infer.squares import as_square
+from dslc.infer.sufficient import atoms_of
 from dslc.ir.algebra import Collected, tidy
 from dslc.ir.functions import PI, exp, log, log1p, power, sqrt
 from dslc.ir.logic import both, less, where
@@ -63,14 +64,14 @@ def _pareto(atoms: Collected, v: Symbol, low: Expr, high: Expr) -> Fit | None:
 
 
 def _normal(atoms: Collected, v: Symbol, *_: Expr) -> Fit | None:
-    squares = [(atom, parts) for atom in atoms if (parts := square_parts(atom, v))]
+    squares = [(atom, square) for atom in atoms if (square := as_square(atom, v, atoms[atom]))]
     if len(squares) != 1:
         return None
-    atom, (inner, centre, scale) = squares[0]
-    found = _take(atoms, atom, inner)
+    atom, square = squares[0]
+    inner, found = square.inner, _take(atoms, atom, square.inner)
     if found is None or inner not in (v, log(v)):
         return None
-    precision = tidy(-2 * scale * found[0])
+    precision, centre = tidy(-2 * square.curvature), -square.offset / square.slope
     slope = found[1] + (inner is not v)  # the Jacobian of log(v)
     family = families.Normal if inner is v else families.LogNormal
     log_mass = slope * centre + slope**2 / (2 * precision) + (log(2 * PI) - log(precision)) / 2

@@ -40,6 +40,9 @@ class Joint:
     methods: frozenset[str] = frozenset()
     shortcuts: bool = True  # off, everything is left to quadrature
 
+    def __hash__(self) -> int:
+        return hash((*self.latents, self.weights, self.constraints, self.operand))
+
     def expressions(self) -> Iterator[Expr]:
         yield self.operand
         yield from self.weights

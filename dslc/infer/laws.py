@@ -94,10 +94,6 @@ def drawing(latents: dict[Symbol, Latent]) -> Callable[[Law], Expr]:
     return draw
 
 
-def density_at(node: Expr, x: Expr) -> Expr:
-    return exp(log_density_anywhere(law_of(node), x))
-
-
 def _over_elements(
     reduce: Callable[[Expr], Expr], of: Callable[..., Expr], node: Expr, *values: Expr
 ) -> Expr:

@@ -13,7 +13,9 @@ from dslc.distributions import law_of
 from dslc.distributions.law import Law
 from dslc.infer.joint import Joint, Latent
 from dslc.infer.laws import domain_of, drawing, is_plain, new_latent
+from dslc.infer.plates import by_plate
 from dslc.infer.samples import REDUCTIONS, sample_of
+from dslc.infer.tangles import is_tangled
 from dslc.ir import arrays
 from dslc.ir.algebra import collect
 from dslc.ir.functions import clip, floor, maximum, minimum, sqrt
@@ -38,14 +40,15 @@ from dslc.model.domain import Domain
 _MAX_SPELLED_STATES = 64
 
 
-def scalarized(joint: Joint) -> Joint:
+def scalarized(joint: Joint, *, plates: bool = True) -> Joint:
     """Arrays go to statistics, children first, or else to their elements."""
+    reductions = (*REDUCTIONS, by_plate) if plates else REDUCTIONS
     while arrays_left := [symbol for symbol in joint.latents if symbol.shape]:
         symbol = min(arrays_left, key=lambda s: sum(bool(c.shape) for c in joint.children(s)))
         sample = (
             sample_of(joint, symbol) if joint.shortcuts or symbol.shape[0].bounds.high > 1 else None
         )
-        reduced = (reduction(sample) for reduction in REDUCTIONS) if sample else ()
+        reduced = (reduction(sample) for reduction in reductions) if sample else ()
         joint = (next(filter(None, reduced), None) or _by_element(joint, symbol)).pruned(
             keep_improper=True
         )
@@ -94,10 +97,17 @@ def _by_element(joint: Joint, symbol: Symbol) -> Joint:
     return joint.exchanged(symbol, latents).map(lambda expr: unrolled(expr, symbol, items))
 
 
-def simplified(joint: Joint, keep: Symbol | None = None) -> Joint:
+def as_functions(joint: Joint) -> Joint:
     for symbol, latent in joint.latents.items():
         if latent.law and not symbol.shape:
             joint = _as_function(joint, symbol, law_of(latent.law)) or joint
+    return joint
+
+
+def simplified(joint: Joint, keep: Symbol | None = None) -> Joint:
+    joint = as_functions(joint)
+    if is_tangled(joint):
+        raise TooManyDimensions
     while joint.shortcuts and (merged := _merged_pair(joint, keep)):
         joint = merged
     return _fused(joint, keep) or joint
@@ -132,6 +142,7 @@ def _merged_pair(joint: Joint, keep: Symbol | None) -> Joint | None:
         if latent.law and not symbol.shape and symbol is not keep and is_plain(latent.law)
         if isinstance(law := law_of(latent.law), _SUMMABLE) and not joint.children(symbol)
     }
+
     if len(summable) < 2:
         return None
     sums = (
@@ -142,6 +153,8 @@ def _merged_pair(joint: Joint, keep: Symbol | None) -> Joint | None:
             s: terms[s] for s in summable if s in node.free and s in (terms := collect(node, s))
         }
         for first, second in list(combinations(slopes, 2))[:3]:
+            if _is_read_without(joint, first, second) or _is_read_without(joint, second, first):
+                continue
             ratio = slopes[second] / slopes[first]
             law = _law_of_combination(summable[first], summable[second], ratio)
             if (
@@ -155,6 +168,10 @@ def _merged_pair(joint: Joint, keep: Symbol | None) -> Joint | None:
             if not any(second in expr.free for expr in merged.expressions()):
                 return merged
     return None
+
+
+def _is_read_without(joint: Joint, symbol: Symbol, other: Symbol) -> bool:
+    return any(symbol in e.free and other not in e.free for e in joint.expressions())
 
 
 _SUMMABLE = (families.Normal, families.Poisson, families.Binomial, families.Gamma)

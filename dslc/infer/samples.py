@@ -22,11 +22,14 @@ from dslc.infer.sufficient import atoms_of
 from dslc.ir import arrays
 from dslc.ir.algebra import collect, linear_parts, polynomial
 from dslc.ir.calculus import NotDifferentiable, derivative, direction
-from dslc.ir.functions import absolute, clip, log1mexp, maximum, sqrt, xlogy
+from dslc.ir.functions import HALF, maximum, sqrt, xlogy
 from dslc.ir.inequalities import solve
+from dslc.ir.interval import POSITIVE, REAL
 from dslc.ir.logic import less, where
 from dslc.ir.logspace import log_of
 from dslc.ir.nodes import (
+    INF,
+    NEG_INF,
     ONE,
     ZERO,
     Const,
@@ -41,7 +44,6 @@ from dslc.ir.nodes import (
 )
 from dslc.ir.special import lgamma
 from dslc.ir.traverse import replace, rewrite, walk
-from dslc.model.domain import Domain
 
 _MAX_CATEGORIES = 6
 
@@ -130,7 +132,10 @@ def sample_of(joint: Joint, symbol: Symbol) -> Sample | None:
 def by_one_sum(sample: Sample) -> Joint | None:
     """Only one sum is read, and it has a known law."""
     summands = sample.summands()
-    if len(summands) != 1 or sample.is_read_by(summands[0]):
+    outside = frozenset([sample.draw, sample.position]).union(
+        *[e.free for e in sample.joint.expressions()]
+    )
+    if len(summands) != 1 or sample.is_read_by(summands[0]) or not summands[0].free <= outside:
         return None
     found = _law_of_sum(sample, summands[0])
     if found is None:
@@ -167,29 +172,34 @@ def _transformed(law: Law, x: Symbol, item: Expr) -> Law | None:
     if support.kind is not Kind.REAL:
         return None
     low, high, log_density = support.low, support.high, law.log_density(x)
-    if direction(item, x) != 1:
+    if not direction(item, x):
         # A distance from the centre of a symmetric law: one side stands for both.
         centre = next(iter(law.landmarks()), ZERO)
-        reach = fresh(Symbol("r", bounds=Domain(ZERO, low_open=True).bounds))
+        reach = fresh(Symbol("r", bounds=POSITIVE))
         right, left = ({x: centre + sign * reach} for sign in (1, -1))
         if any(substitute(e, right) is not substitute(e, left) for e in (item, log_density)):
             return None
         item, log_density, x = substitute(item, right), substitute(log_density, right), reach
         low, high = ZERO, high - centre
-        if direction(item, x) != 1:
-            return None
-    ends = [substitute(item, {x: end}) for end in (low, high)]
-    y = fresh(Symbol("y", bounds=Domain(*ends, True, True).bounds))
-    inverse = solve(item, y, x)
+    if not (sign := direction(item, x)):
+        return None
+    start, stop = [substitute(item, {x: end}) for end in (low, high)][::sign]
+    if stop is not INF:
+        return None
+    origin = ZERO if start is NEG_INF else start
+    y = fresh(Symbol("y", bounds=REAL if start is NEG_INF else POSITIVE))
+    inverse = solve(item, origin + y, x)
+    if inverse is None:
+        return None
     try:
-        slope = inverse and absolute(derivative(inverse, y))
+        log_jacobian = log_of(sign * derivative(inverse, y))
     except NotDifferentiable:
         return None
-    if inverse is None or slope is None:
+    _, atoms = atoms_of(substitute(log_density, {x: inverse}) + log_jacobian, y)
+    fit = conjugacy.fit(atoms, y, start - origin, INF)
+    if fit is None or fit.law.support.low is not start - origin:
         return None
-    _, atoms = atoms_of(substitute(log_density, {x: inverse}) + log_of(slope), y)
-    fit = conjugacy.fit(atoms, y, *ends)
-    return fit.law if fit and fit.law.support[1:3] == tuple(ends) else None
+    return fit.law if origin is ZERO else families.Shifted(fit.law.node, origin)
 
 
 def by_mean_and_spread(sample: Sample) -> Joint | None:
@@ -261,7 +271,7 @@ def by_order_statistics(sample: Sample) -> Joint | None:
     if joint is None:
         return None
     if law.support.kind is not Kind.REAL:
-        return _discrete_extreme(joint, law, size, *points.popitem())
+        return joint.weighted(_log_order_mass(law, size, *points.popitem()))
     ordered = [less(a, b) for a, b in pairwise(points.values())]
     return joint.weighted(_log_order_density(law, size, points)).given(*ordered)
 
@@ -288,15 +298,13 @@ def _log_order_density(law: Law, size: Expr, points: dict[Expr, Symbol]) -> Expr
     return add(lgamma(size + 1), *gaps, *map(law.log_density, values))
 
 
-def _discrete_extreme(
-    joint: Joint, law: Law, size: Expr, rank: Expr, point: Symbol
-) -> Joint | None:
-    if rank not in (ONE, size):
-        return None
-    within = _tails(law, point)[0] if rank is size else _tails(law, point - 1)[1]
-    # All draws are within, less the chance that none is at the point itself.
-    misses = log1mexp(clip(law.log_density(point) - log_of(within), -math.inf, 0))
-    return joint.weighted(size * log_of(within) + log1mexp(size * misses))
+def _log_order_mass(law: Law, size: Expr, rank: Expr, point: Symbol) -> Expr:
+    """An order statistic of uniform draws is beta, and that of any draws is a quantile of it."""
+    (below, from_here), (upto, above) = _tails(law, point - 1), _tails(law, point)
+    from_low = families.Beta(rank, size - rank + 1).chance(below, upto)
+    from_high = families.Beta(size - rank + 1, rank).chance(above, from_here)
+    assert from_low is not None and from_high is not None
+    return log_of(where(less(below, HALF), from_low, from_high))
 
 
 def by_moments(sample: Sample) -> Joint | None:
@@ -314,6 +322,8 @@ def by_moments(sample: Sample) -> Joint | None:
             if sample.is_read_by(term):
                 return None
             mean = sample.mean(term)
+            if isinstance(mean, Const) and not mean.bounds.finite:
+                return None  # it would swallow the deviation, whatever function the sum is in
             deviation = next((z for z, own in deviations.items() if own is term - mean), None)
             if deviation is None and sample.draw in term.free:
                 deviations[deviation := fresh(Symbol("z"))] = term - mean

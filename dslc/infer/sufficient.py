@@ -9,15 +9,17 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import lru_cache
 
+from dslc.infer.squares import Square, as_square, merged, pooled_over
 from dslc.ir import arrays, special
-from dslc.ir.algebra import Collected, collect, common_factor, split_product, tidy
+from dslc.ir.algebra import Collected, common_factor, sign_of, split_product
 from dslc.ir.functions import exp, log, log1mexp, log1p, logistic, power, xlog1py, xlogy
-from dslc.ir.logic import less, where
+from dslc.ir.logic import where
 from dslc.ir.nodes import (
     ONE,
     ZERO,
     Add,
     Call,
+    Const,
     Expr,
     Lambda,
     Mul,
@@ -87,7 +89,7 @@ def _pieces(expr: Expr, variable: Symbol) -> _Pieces:
 
 
 def _guarded(choice: Call, variable: Symbol) -> _Pieces:
-    """The pieces of an `if`. A branch may be undefined where it is not taken, as for missing data."""
+    """The pieces of an `if`. A branch may be undefined where it is not taken, as missing data are."""
     condition, pieces = choice.args[0], []
     for taken, branch in enumerate(choice.args[1:]):
 
@@ -95,8 +97,11 @@ def _guarded(choice: Call, variable: Symbol) -> _Pieces:
             return where(condition, 0, value) if taken else where(condition, value, 0)
 
         for coefficient, atom in _pieces(branch, variable):
-            if square := square_parts(atom, variable):
-                pieces.append((only(coefficient * square[2]), (square[0] - only(square[1])) ** 2))
+            if square := as_square(atom, variable, coefficient):
+                slope = square.slope if isinstance(square.slope, Const) else only(square.slope)
+                pieces.append(
+                    (only(square.weight), (slope * square.inner + only(square.offset)) ** 2)
+                )
             elif atom.free <= {variable}:
                 pieces.append((only(coefficient), atom))
             else:
@@ -111,17 +116,8 @@ def _product_pieces(expr: Mul, variable: Symbol) -> _Pieces:
             return _scaled(fixed, _pieces(base, variable))
         case [(Add() as base, 2)]:
             shared, rest = common_factor(base)
-            if variable in shared.free and variable not in rest.free:
+            if variable not in rest.free:
                 return [(fixed * rest**2, shared**2)]
-            terms = collect(base, variable)
-            offset = terms.pop(ONE, ZERO)
-            if len(terms) == 1:
-                [(inner, slope)] = terms.items()
-                if slope.bounds.positive or slope.bounds.negative:
-                    return [(fixed * slope**2, (inner + offset / slope) ** 2)]
-                centre = where(less(0, slope**2), -offset / slope, 0)
-                flat = where(less(0, slope**2), 0, offset**2)
-                return [(fixed * slope**2, (inner - centre) ** 2), (fixed * flat, ONE)]
     return [(fixed, varying)]
 
 
@@ -163,19 +159,6 @@ def _log_pieces(argument: Expr, variable: Symbol) -> _Pieces:
     return _pieces(argument.args[0], variable) if exp.match(argument) else [(ONE, log(argument))]
 
 
-def square_parts(atom: Expr, variable: Symbol) -> tuple[Expr, Expr, Expr] | None:
-    """`inner`, `centre` and `scale`, if `atom` is `scale * (inner - centre)^2`."""
-    fixed, varying = split_product(atom, variable)
-    match factors_of(varying):
-        case [(base, 2)]:
-            terms = collect(base, variable)
-            offset = terms.pop(ONE, ZERO)
-            if len(terms) == 1:
-                [(inner, slope)] = terms.items()
-                return inner, -offset / slope, fixed * slope**2
-    return None
-
-
 def _sum_pieces(items: Expr, variable: Symbol) -> _Pieces:
     position, item = arrays.generic_element(items)
 
@@ -186,57 +169,34 @@ def _sum_pieces(items: Expr, variable: Symbol) -> _Pieces:
         return [(ONE, where(args[0], total(args[1]), total(args[2])))]
     pieces = []
     for coefficient, atom in _pieces(item, variable):
-        square = square_parts(atom, variable)
+        square = as_square(atom, variable, coefficient)
         if position not in atom.free:
             pieces.append((total(coefficient), atom))
-        elif square and position not in square[0].free and _one_signed(coefficient):
-            # Centred, because raw sums of squares lose everything to a large common offset.
-            inner, centre, weight = square[0], square[1], coefficient * square[2]
-            pooled = _weighted_mean(total(weight * centre), total(weight))
-            pieces.append((total(weight), (inner - pooled) ** 2))
-            pieces.append((total(weight * (centre - pooled) ** 2), ONE))
+        elif square and position not in square.inner.free and sign_of(square.weight):
+            pooled, left_over = pooled_over(square, total)
+            pieces += [(pooled.weight, pooled.base**2), (left_over, ONE)]
         else:
             pieces.append((ONE, total(_times(coefficient, atom))))
     return pieces
 
 
-def _one_signed(expr: Expr) -> bool:
-    return expr.bounds.nonnegative or expr.bounds.nonpositive
-
-
-def _weighted_mean(weighted_sum: Expr, weight: Expr) -> Expr:
-    mean = tidy(weighted_sum / weight)
-    vanishing = [
-        b for b, e in factors_of(weight) if e > 0 and not (b.bounds.positive or b.bounds.negative)
-    ]
-    for base in vanishing:
-        mean = where(less(0, base**2), mean, 0)
-    return mean
-
-
 def _merge_squares(atoms: Collected, variable: Symbol) -> Expr:
     """Completes the square, in place. Returns the constant that is left over."""
-    groups: dict[Expr, list[tuple[Expr, Expr, Expr]]] = {}
+    groups: dict[Expr, dict[Expr, Square]] = {}
     for atom, coefficient in atoms.items():
-        square = square_parts(atom, variable)
-        if square and (coefficient * square[2]).bounds.nonpositive:
-            groups.setdefault(square[0], []).append((atom, coefficient * square[2], square[1]))
+        square = as_square(atom, variable, coefficient)
+        if square and square.weight.bounds.nonpositive:
+            groups.setdefault(square.inner, {})[atom] = square
     left_over = []
-    for inner, squares in groups.items():
-        if len(squares) == 1:
-            continue
-        weight = add(*[own for _, own, _ in squares])
-        pooled = _weighted_mean(add(*[own * centre for _, own, centre in squares]), weight)
-        if len(squares) == 2:
-            (_, a, first), (_, b, second) = squares
-            left_over.append(_weighted_mean(a * b, weight) * (first - second) ** 2)
-        else:
-            left_over += [own * (centre - pooled) ** 2 for _, own, centre in squares]
-        for atom, _, _ in squares:
+    for squares in (group for group in groups.values() if len(group) > 1):
+        pooled, rest = merged(list(squares.values()))
+        left_over.append(rest)
+        for atom in squares:
             del atoms[atom]
-        for scale, atom in terms_of((inner - pooled) ** 2):  # several only for a 0 or 1
+        for scale, atom in terms_of(pooled.base**2):  # several only for a 0 or 1
+            fixed, atom = split_product(atom, variable)
             if atom is ONE:
-                left_over.append(weight * scale)
+                left_over.append(pooled.weight * scale * fixed)
             else:
-                atoms[atom] = atoms.get(atom, ZERO) + weight * scale
+                atoms[atom] = atoms.get(atom, ZERO) + pooled.weight * scale * fixed
     return add(*left_over)

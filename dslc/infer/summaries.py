@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
-from dslc.infer.average import Average, average, posterior
+from dslc.infer.average import Average, average, posterior, relevant
 from dslc.infer.joint import Joint
+from dslc.infer.marginal import Line
 from dslc.infer.moments import may_diverge
 from dslc.ir import numerics
 from dslc.ir.algebra import tidy
 from dslc.ir.calculus import direction, jumps
-from dslc.ir.functions import HALF, clip
+from dslc.ir.functions import clip
 from dslc.ir.logic import at_most, less, where
 from dslc.ir.nodes import INF, ONE, Const, Expr, Kind, Lambda, Symbol, fresh, substitute
 
 
 def variance(joint: Joint, operand: Expr) -> Average:
-    mean = average(joint.averaging(operand)).value
+    first = average(joint.averaging(operand))
+    mean = first.value
+    if "sampling" in first.methods and not mean.free:
+        return average(joint.averaging((operand - mean) ** 2))
     centre = fresh(Symbol("mean"))
     spread = average(joint.averaging((operand - centre) ** 2))
     value = tidy(substitute(spread.value, {centre: mean}))
@@ -33,12 +37,14 @@ def quantile(joint: Joint, operand: Expr, level: Expr) -> Average:
         return found
     t = fresh(Symbol("t", operand.kind, operand.bounds))
     below = average(joint.averaging(at_most(operand, t)))
-    above = average(joint.averaging(less(t, operand))).value
-    # The nearer tail keeps its digits. The slack lets a cdf that should equal the level reach it.
-    slack = numerics.TIE
-    gap = where(
-        at_most(level, HALF), below.value - level * (1 - slack), (1 - level) * (1 + slack) - above
-    )
+    if "sampling" in below.methods and isinstance(level, Const):
+        from dslc.infer.sampling import sampled_quantile  # needs NumPy
+
+        if value := sampled_quantile(relevant(joint.averaging(operand)), level):
+            return below._replace(value=value)
+    needs_upper = at_most(level, HALF) is not ONE
+    above = average(joint.averaging(less(t, operand))).value if needs_upper else ONE
+    gap = numerics.quantile_gap(below.value, above, level)
     low, high = (Const(end) for end in operand.bounds[:2])
     guess = average(joint.averaging(operand)).value
     guess = clip(0, low, high) if may_diverge(guess) or numerics.is_numerical(guess) else guess
@@ -51,10 +57,13 @@ def _of_monotone(joint: Joint, operand: Expr, symbol: Symbol, level: Expr) -> Av
     found = posterior(joint, symbol) if sign else None
     if found is None:
         return None
-    continuous = getattr(getattr(found.marginal, "variable", None), "kind", None) is Kind.REAL
+    line = found.marginal if isinstance(found.marginal, Line) else None
+    if line and numerics.is_numerical(line.log_weight):
+        return None  # the root of one integral costs less than two nested ones
+    continuous = line is not None and line.variable.kind is Kind.REAL
     if (sign == -1 and not continuous) or (continuous and jumps(operand, symbol)):
         return None
     if sign == -1 and less(level, 1e-6) is ONE:  # 1 - level would lose its digits
         return None
     point = found.marginal.quantile(level if sign == 1 else 1 - level)
-    return point and found.checks._replace(value=substitute(operand, {symbol: point}))
+    return found.checks._replace(value=substitute(operand, {symbol: point})) if point else None

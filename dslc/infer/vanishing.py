@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from dslc.ir import arrays, numerics
 from dslc.ir.functions import log, log1p, xlog1py, xlogy
-from dslc.ir.logic import at_most, less, where
+from dslc.ir.logic import at_most, less, require, where
 from dslc.ir.nodes import NEG_INF, TRUE, Call, Const, Expr, Kind, Lambda
 
 
@@ -22,7 +22,7 @@ def can_vanish(log_weight: Expr) -> bool:
         return not args[-1].bounds.positive
     if op in (log1p, xlog1py):
         return not (1 + args[-1]).bounds.positive
-    if op is where:
+    if op in (where, require):
         return any(map(can_vanish, args[1:]))
     if op is arrays.log_sum_exp and (items := arrays.array.match(args[0])):
         return all(map(can_vanish, items))

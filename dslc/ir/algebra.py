@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
-from functools import reduce
+from functools import lru_cache, reduce
 
+from dslc.ir import arrays
 from dslc.ir.functions import exp
 from dslc.ir.interval import Number
+from dslc.ir.logic import where
 from dslc.ir.nodes import (
     ONE,
     ZERO,
     Add,
     Expr,
+    Lambda,
     Mul,
     Symbol,
     add,
@@ -19,9 +22,12 @@ from dslc.ir.nodes import (
     product,
     terms_of,
 )
+from dslc.ir.traverse import walk
 
 _MAX_TERMS = 400
 _MAX_DEGREE = 12
+_MAX_DENOMINATORS = 2
+_MAX_REARRANGED, _MAX_TIDIED = 60, 24
 
 
 def expand(expr: Expr) -> Expr:
@@ -46,21 +52,38 @@ def common_factor(expr: Expr) -> tuple[Expr, Expr]:
     terms = [(c, dict(factors_of(term))) for c, term in terms_of(expr)]
     bases = dict.fromkeys(base for _, factors in terms for base in factors)
     shared = {base: min(factors.get(base, 0) for _, factors in terms) for base in bases}
+    if sum(e < 0 and isinstance(base, Add) for base, e in shared.items()) > _MAX_DENOMINATORS:
+        shared = {base: e for base, e in shared.items() if e > 0 or not isinstance(base, Add)}
     removed = [(base, -exponent) for base, exponent in shared.items()]
     return product(shared.items()), combine((c, product([*f.items(), *removed])) for c, f in terms)
 
 
 def together(expr: Expr) -> Expr:
-    """`expr` over a common denominator, with the numerator multiplied out if that is shorter."""
+    """`expr` over a common denominator, with the numerator multiplied out if that is shorter.
+
+    Many denominators are left apart: polynomials of high degree overflow and cancel.
+    """
     if isinstance(expr, Mul):
         return product((together(base), exponent) for base, exponent in factors_of(expr))
-    if not isinstance(expr, Add):
+    if not isinstance(expr, Add) or len(_denominators(expr)) > _MAX_DENOMINATORS:
         return expr
     shared, rest = common_factor(combine((c, together(term)) for c, term in terms_of(expr)))
     again, opened = common_factor(expand(rest))
-    return shared * (again * opened if size(opened) <= size(rest) else rest)
+    low_degree = all(e <= 4 for _, term in terms_of(opened) for _, e in factors_of(term))
+    return shared * (again * opened if low_degree and size(opened) <= size(rest) else rest)
 
 
+def _denominators(expr: Expr) -> set[Expr]:
+    inside = walk(expr, lambda node: isinstance(node, Add | Mul))
+    return {
+        base
+        for node in inside
+        for base, exponent in factors_of(node)
+        if exponent < 0 and isinstance(base, Add)
+    }
+
+
+@lru_cache(maxsize=8192)
 def size(expr: Expr) -> int:
     """The number of leaves of the arithmetic at the top of `expr`."""
     if isinstance(expr, Add | Mul):
@@ -70,16 +93,18 @@ def size(expr: Expr) -> int:
 
 def tidy(expr: Expr) -> Expr:
     """The shorter of `expr` and its form over one denominator."""
-    if size(expr) > 60:
+    if size(expr) > _MAX_TIDIED or len(_denominators(expr)) > 1:
         return expr
     merged = together(expr)
-    return merged if size(merged) < size(expr) else expr
+    signs = [(form.bounds.nonnegative, form.bounds.nonpositive) for form in (expr, merged)]
+    keeps_sign = signs[0] in (signs[1], (False, False))
+    return merged if size(merged) < size(expr) and keeps_sign else expr
 
 
 def sign_of(expr: Expr) -> int | None:
     """1 if `expr` is shown never to be negative, -1 never positive, 0 if zero; else None."""
-    for form in (lambda: expr, lambda: together(expr), lambda: expand(expr)):
-        bounds = form().bounds
+    for form in (None, together, expand)[: 1 if size(expr) > _MAX_REARRANGED else None]:
+        bounds = (form(expr) if form else expr).bounds
         if bounds.nonnegative or bounds.nonpositive:
             return bounds.nonnegative - bounds.nonpositive
     return None
@@ -121,6 +146,11 @@ def collect(expr: Expr, variable: Symbol, *, through_exp: bool = False) -> Colle
     Sums are multiplied out only as far as that takes, so coefficients keep their form.
     `through_exp` also splits exp(a + b) into a coefficient and a term.
     """
+    return dict(_collect(expr, variable, through_exp))
+
+
+@lru_cache(maxsize=4096)
+def _collect(expr: Expr, variable: Symbol, through_exp: bool) -> Collected:
     if variable not in expr.free:
         return {} if expr is ZERO else {ONE: expr}
     if isinstance(expr, Add):
@@ -136,6 +166,8 @@ def collect(expr: Expr, variable: Symbol, *, through_exp: bool = False) -> Colle
             factors.append({ONE: base**exponent})
         elif whole and isinstance(base, Add):
             factors += [collect(base, variable, through_exp=through_exp)] * int(exponent)
+        elif whole and (linear := _through_linear(base, variable)) is not None:
+            factors += [linear] * int(exponent)
         elif through_exp and exp.match(base):
             inner = collect(base.args[0], variable)
             fixed = inner.pop(ONE, ZERO)
@@ -143,6 +175,22 @@ def collect(expr: Expr, variable: Symbol, *, through_exp: bool = False) -> Colle
         else:
             factors.append({base**exponent: ONE})
     return reduce(_times, factors)
+
+
+def _through_linear(expr: Expr, variable: Symbol) -> Collected | None:
+    """A sum over an array, or an `if` on something else, whose parts are linear in `variable`."""
+    if (args := where.match(expr)) and variable not in args[0].free:
+        then, otherwise = (collect(branch, variable) for branch in args[1:])
+        found = {t: where(args[0], then.get(t, 0), otherwise.get(t, 0)) for t in then | otherwise}
+    elif (args := arrays.total.match(expr)) and arrays.build.match(args[0]):
+        position, item = arrays.generic_element(args[0])
+        found = {
+            term: arrays.total(arrays.build(args[0].shape[0], Lambda(position, coefficient)))
+            for term, coefficient in collect(item, variable).items()
+        }
+    else:
+        return None
+    return found if found.keys() <= {ONE, variable} else None
 
 
 def _times(left: Collected, right: Collected) -> Collected:

@@ -31,7 +31,8 @@ from dslc.ir.nodes import (
 )
 
 _MAX_UNROLLED = 32
-_POSITION = Symbol("i", Kind.INTEGER, Interval(1, math.inf, False, True))
+POSITIONS = Interval(1, math.inf, False, True)
+_POSITION = Symbol("i", Kind.INTEGER, POSITIONS)
 
 
 def _array(*items: Expr) -> Expr | None:

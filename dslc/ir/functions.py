@@ -19,6 +19,7 @@ from dslc.ir.nodes import (
     Kind,
     Op,
     Operand,
+    factors_of,
     lift,
     product,
     terms_of,
@@ -210,7 +211,17 @@ def sqrt(x: Operand) -> Expr:
 
 
 def _abs(x: Expr) -> Expr | None:
-    return x if x.bounds.nonnegative else -x if x.bounds.nonpositive else None
+    if x.bounds.nonnegative or x.bounds.nonpositive:
+        return x if x.bounds.nonnegative else -x
+    signed = [
+        (base, e) for base, e in factors_of(x) if base.bounds.nonnegative or isinstance(base, Const)
+    ]
+    rest = [factor for factor in factors_of(x) if factor not in signed]
+    return (
+        product([*[(absolute(b), e) for b, e in signed], (absolute(product(rest)), 1)])
+        if signed
+        else None
+    )
 
 
 absolute: Op = Op(

@@ -291,7 +291,8 @@ def solve(expr: Expr, value: Expr, variable: Symbol) -> Expr | None:
         if isinstance(expr, Mul) and len(expr.args) == 1 and expr.args[0].bounds.nonnegative:
             return solve(expr.args[0], value ** (1 / Fraction(expr.exponents[0])), variable)
         shared, rest = common_factor(expr - value)
-        if variable in shared.free and (shared.bounds.positive or shared.bounds.negative):
+        divides = all(e < 0 for base, e in factors_of(shared) if variable in base.free)
+        if variable in shared.free and (divides or shared.bounds.magnitude().positive):
             return solve(rest, ZERO, variable)
         return None
     if (

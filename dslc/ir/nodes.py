@@ -16,7 +16,7 @@ import zlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, Self, TypeVar
 from weakref import WeakValueDictionary
 
@@ -435,9 +435,14 @@ def multiply(*operands: Operand) -> Expr:
 
 def primitive(expr: Expr, *, signed: bool = False) -> tuple[Number, Expr]:
     """Splits off the factor that leaves a sum with coprime whole coefficients, if it is exact."""
+    return _primitive(expr, signed) if isinstance(expr, Add) else (1, expr)
+
+
+@lru_cache(maxsize=16384)
+def _primitive(expr: Add, signed: bool) -> tuple[Number, Expr]:
     numbers = [coefficient for coefficient, _ in terms_of(expr)]
     exact = [number for number in numbers if not isinstance(number, float)]
-    if not isinstance(expr, Add) or len(exact) < len(numbers):
+    if len(exact) < len(numbers):
         return 1, expr
     content = Fraction(
         math.gcd(*[n.numerator for n in exact]), math.lcm(*[n.denominator for n in exact])

@@ -5,8 +5,9 @@ A `let` or a query's name is already replaced by its expression. A rule or an ex
 
 from __future__ import annotations
 
+from dslc.distributions import evaluation
 from dslc.ir.interval import ANYTHING, UNIT, Interval
-from dslc.ir.nodes import Expr, Kind, Label, Op
+from dslc.ir.nodes import Expr, Kind, Label, Op, Symbol, substitute
 
 # The operands are scalars: on an array the checker applies these element by element.
 expectation = Op("E")
@@ -25,15 +26,31 @@ density_at = Op("pdf", bounds=lambda *_: Interval(0))
 cdf_at = Op("cdf", bounds=lambda *_: UNIT)
 quantile_at = Op("quantile")
 
+# They become formulas once their arguments' bounds are known.
+EVALUATIONS = {
+    density_at: evaluation.density_at,
+    cdf_at: evaluation.cdf_at,
+    quantile_at: evaluation.quantile_at,
+}
+
 # `advanced(Label(name), *arguments)`: `max_risk`, `evsi`, `is_minimax` and their kin.
 advanced = Op("advanced")
+
+
+def _given_shape(body: Expr, *clauses: Expr) -> tuple[Expr, ...]:
+    """A size may be among what is given, by name or as the length of an array."""
+    pairs = [args for clause in clauses if (args := binding.match(clause))]
+    implied = [p for name, value in pairs for p in zip(name.shape, value.shape, strict=False)]
+    sizes = {name: value for name, value in (*implied, *pairs) if isinstance(name, Symbol)}
+    return tuple(substitute(size, sizes) for size in body.shape)
+
 
 # `given(body, *clauses)` holds one `given` with its comma-separated clauses.
 given = Op(
     "given",
     bounds=lambda body, *_: body.bounds,
     kind=lambda body, *_: body.kind,
-    shape=lambda body, *_: body.shape,
+    shape=_given_shape,
 )
 binding = Op("binding", kind=Kind.OTHER)  # (symbol of a constant or a variable, value)
 each = Op("each", kind=Kind.OTHER)  # (symbol)

@@ -7,10 +7,20 @@ from functools import cached_property
 
 from dslc.distributions import law_of
 from dslc.ir.arrays import elementwise, generic_element
-from dslc.ir.nodes import ONE, Const, Expr, Kind, Symbol, substitute
-from dslc.ir.traverse import depth_first
+from dslc.ir.nodes import ONE, ZERO, Call, Const, Expr, Kind, Symbol, substitute
+from dslc.ir.traverse import calls, depth_first, rewrite
 from dslc.model.domain import Domain
+from dslc.model.operators import EVALUATIONS
 from dslc.model.spec import Model, Role, Variable
+
+
+def _evaluated(expr: Expr) -> Expr:
+    def rule(node: Expr) -> Expr | None:
+        if isinstance(node, Call) and node.op in EVALUATIONS:
+            return EVALUATIONS[node.op](*map(_evaluated, node.args))
+        return None
+
+    return rewrite(expr, rule)
 
 
 class Problem:
@@ -33,7 +43,8 @@ class Problem:
                 self.constant(symbol.name)
             elif (declared := self.model.variables.get(symbol.name)) and declared.symbol is symbol:
                 self.variable(symbol.name)
-        return substitute(expr, {s: self._meaning[s] for s in expr.free if s in self._meaning})
+        fixed = substitute(expr, {s: self._meaning[s] for s in expr.free if s in self._meaning})
+        return _evaluated(fixed) if fixed.args and calls(fixed, *EVALUATIONS) else fixed
 
     def _unfixed(self, *exprs: Expr | None) -> list[Symbol]:
         return [s for expr in exprs if expr for s in expr.free if s not in self._meaning]
@@ -90,6 +101,8 @@ class Problem:
 
     def _possible_values(self, law: Expr) -> Domain:
         """The support over all values of whatever is not known when deciding."""
+        if ZERO in law.shape:
+            return Domain()
         sample = law
         while sample.shape:
             sample = generic_element(sample)[1]

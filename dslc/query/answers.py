@@ -9,7 +9,7 @@ from typing import Any
 from dslc.diagnostics import SolveError
 from dslc.emit.execute import Undecided, evaluate
 from dslc.ir.nodes import Expr
-from dslc.limits import MAX_TABLE_ROWS
+from dslc.limits import MAX_TABLE_ROWS, SAMPLING_TOLERANCE
 from dslc.model import operators
 from dslc.model.spec import Query
 from dslc.query.lowering import Lowering
@@ -104,8 +104,10 @@ def _cell(
         return Answer(None, 0.0, describe(lower.methods), str(undecided))
     if is_condition:
         return found._replace(value=_mapped(bool, found.value))
-    if _relative_error(found) <= lower.tolerance or "sampling" in lower.methods:
+    if _relative_error(found) <= lower.tolerance:
         return found
+    if "sampling" in lower.methods:
+        return _as_sampled(found, body)
     # Digits cancelled. Tighter kernels may recover them, or quadrature of what a formula subtracts.
     retries = [lambda: _evaluated(lower, body, scope, max(lower.tolerance * 1e-4, 1e-12))]
     if _relative_error(found) < 1e6:
@@ -126,6 +128,20 @@ def _cell(
     return found._replace(
         reason=f"digits cancel: the relative error is {_relative_error(found):.0e}"
     )
+
+
+def _as_sampled(found: Answer, body: Expr) -> Answer:
+    """Says when the target is missed. A probability must at least have its order of magnitude."""
+    while args := operators.given.match(body):
+        body = args[0]
+    error = _relative_error(found)
+    if error >= 1 and operators.probability.match(body):
+        from dslc.emit.replicates import too_rare  # needs NumPy
+
+        raise too_rare()
+    if not SAMPLING_TOLERANCE < error < 1:
+        return found
+    return found._replace(reason=f"sampling reached a relative error of {error:.1e}")
 
 
 def _evaluated(lower: Lowering, body: Expr, scope: Scope, tolerance: float) -> Answer:

@@ -7,13 +7,12 @@ from dataclasses import replace
 from dslc.decide.bayes import bayes
 from dslc.decide.setting import Setting
 from dslc.diagnostics import SolveError
-from dslc.distributions import law_of
 from dslc.infer import summaries
 from dslc.infer.average import Average, average, total_mass
 from dslc.infer.joint import Joint
-from dslc.infer.laws import density_at, new_latent
+from dslc.infer.vanishing import is_possible
 from dslc.ir.functions import log, maximum, minimum
-from dslc.ir.logic import at_most, between, both, less, negation, where
+from dslc.ir.logic import between, both, less, negation, where
 from dslc.ir.logspace import log_of, ratio
 from dslc.ir.nodes import INF, NEG_INF, ZERO, Expr, Op, add, fresh, substitute
 from dslc.model import operators
@@ -67,7 +66,8 @@ def bayes_factor(lower: Lowering, scope: Scope, hypothesis: Expr) -> Expr:
             "a Bayes factor needs a prior under which the hypothesis is neither certain nor impossible",
             "for a point null, give the point its own mass with `Mixture` and `Point`",
         )
-    return ratio(after * before_not, after_not * before)
+    odds = ratio(after * before_not, after_not * before)
+    return where(is_possible(log_of(after_not)), odds, INF)
 
 
 def _acting(lower: Lowering, scope: Scope, action: Expr) -> Scope:
@@ -161,20 +161,6 @@ def regret(lower: Lowering, scope: Scope, action: Expr) -> Expr:
     return _checked(lower, scope, average(joint.averaging(joint.operand - least)))
 
 
-def _alone(lower: Lowering, scope: Scope, law: Expr) -> tuple[Joint, Expr]:
-    symbol, latents = new_latent("draw", law_of(lower(law, scope)))
-    return Joint(latents, shortcuts=lower.shortcuts), symbol
-
-
-def cdf_at(lower: Lowering, scope: Scope, law: Expr, x: Expr) -> Expr:
-    joint, draw = _alone(lower, scope, law)
-    return average(joint.averaging(at_most(draw, lower(x, scope)))).value
-
-
-def quantile_at(lower: Lowering, scope: Scope, law: Expr, q: Expr) -> Expr:
-    return summaries.quantile(*_alone(lower, scope, law), _level(lower, scope, q)).value
-
-
 HANDLERS: dict[Op, Handler] = {
     operators.expectation: expectation,
     operators.probability: expectation,
@@ -184,9 +170,4 @@ HANDLERS: dict[Op, Handler] = {
     operators.loss: loss,
     operators.risk: risk,
     operators.regret: regret,
-    operators.density_at: lambda lower, scope, law, x: density_at(
-        lower(law, scope), lower(x, scope)
-    ),
-    operators.cdf_at: cdf_at,
-    operators.quantile_at: quantile_at,
 }

@@ -20,6 +20,7 @@ from dslc.model.problem import Problem
 from dslc.query.beliefs import beliefs
 from dslc.query.clauses import bind, check_known
 from dslc.query.methods import numerical_methods
+from dslc.query.progress import Progress
 from dslc.query.scope import Scope
 
 
@@ -27,6 +28,7 @@ class Rules(Protocol):
     """Solves rules and what-if problems on demand."""
 
     tolerance: float
+    progress: Progress
 
     def problem_for(self, overrides: Mapping[str, Expr]) -> Problem: ...
 
@@ -73,6 +75,8 @@ class Lowering:
                 raise unsupported(f"`{expr.args[0]!r}`")
             if expr.op in self.handlers:
                 return self.handlers[expr.op](self, scope, *expr.args)
+            if expr.op in operators.EVALUATIONS:
+                return operators.EVALUATIONS[expr.op](*[self(arg, scope) for arg in expr.args])
             if expr.op in (where, both, either):
                 return self._lazily(expr, scope)
             if expr.op is log and self._is_average(expr.args[0], scope):
@@ -112,7 +116,7 @@ class Lowering:
         if symbol.name in model.definitions:
             rule = self.rules.solved(scope.problem, symbol.name)
             self.methods |= rule.methods
-            return scope.resolve(rule.body)
+            return scope.resolve(rule.table or rule.body)
         return scope.meaning(scope.problem.variable(symbol.name))
 
     def note(self, expr: Expr) -> None:

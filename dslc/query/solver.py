@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from pathlib import PurePath
 from typing import TypeVar
 
 from dslc.check import check_ranges
 from dslc.decide.bayes import bayes
-from dslc.decide.cuts import simplified_rule
+from dslc.decide.cuts import as_table, simplified_rule
 from dslc.decide.setting import SolvedRule
 from dslc.diagnostics import Diagnostic, SolveError, Span, SpecError, unsupported
 from dslc.emit.execute import Undecided, evaluate
@@ -21,12 +22,14 @@ from dslc.limits import MAX_LISTED_ACTIONS
 from dslc.model import operators
 from dslc.model.problem import Problem
 from dslc.model.program import Argument, Function, Program
-from dslc.model.spec import Definition, Model, Query
+from dslc.model.spec import Assertion, Definition, Model, Query
 from dslc.query import averages, sweeps
 from dslc.query.answers import answer
 from dslc.query.assertions import verify
 from dslc.query.lints import solver_warnings
 from dslc.query.lowering import Lowering
+from dslc.query.methods import numerical_methods
+from dslc.query.progress import Listener, Progress
 from dslc.query.reports import Reporter
 from dslc.query.results import Answer, Results, RuleReport
 from dslc.query.scope import Scope
@@ -34,6 +37,11 @@ from dslc.query.scope import Scope
 _HANDLERS = {**averages.HANDLERS, operators.sweep: sweeps.sweep}
 _MAX_SPELLED_OUT = 16
 _Result = TypeVar("_Result")
+_Statement = Definition | Query | Assertion
+
+
+def _title(statement: _Statement) -> str:
+    return f"line {statement.span.line}" if isinstance(statement, Assertion) else statement.name
 
 
 @contextmanager
@@ -52,8 +60,8 @@ def _at(span: Span) -> Iterator[None]:
 
 
 class Solver:
-    def __init__(self, model: Model, tolerance: float) -> None:
-        self.model, self.tolerance = model, tolerance
+    def __init__(self, model: Model, tolerance: float, listener: Listener | None = None) -> None:
+        self.model, self.tolerance, self.progress = model, tolerance, Progress(listener)
         self.problem = Problem(model)
         self._problems: dict[frozenset[tuple[str, Expr]], Problem] = {frozenset(): self.problem}
         self._rules: dict[tuple[Problem, str], SolvedRule | SolveError] = {}
@@ -66,7 +74,7 @@ class Solver:
         if key not in self._problems:
             problem = Problem(self.model, overrides)
             concrete = not any(value.free for value in overrides.values())
-            for mistake in check_ranges(problem) if concrete else ():
+            for mistake in check_ranges(problem, self.model.definitions) if concrete else ():
                 values = ", ".join(f"{name} = {value!r}" for name, value in overrides.items())
                 message = f"with {values}, line {mistake.span.line}: {mistake.message}"
                 raise SolveError(mistake.code, message, mistake.help)
@@ -104,7 +112,9 @@ class Solver:
         else:
             raise unsupported(f"`{definition.criterion}`")
         _refuse_hopeless(rule.body, self.tolerance)
-        return rule
+        table = as_table(rule.body, self.tolerance)
+        methods = rule.methods | numerical_methods(rule.body)
+        return replace(rule, table=table, methods=methods) if table else rule
 
     def asking(self) -> Scope:
         """The scope of a query: it knows only the inputs that were set from outside."""
@@ -152,12 +162,16 @@ class Solver:
                 return None
 
         definitions = self.model.definitions.values() if report else ()
-        reports = [(d, attempt(d.span, partial(report, d.name))) for d in definitions if report]
-        answers = {q.name: attempt(q.span, partial(self.answer, q)) for q in queries}
-        verdicts = [
-            attempt(a.span, partial(verify, a, self.asking(), self.lowering()))
-            for a in self.model.assertions
-        ]
+        reports, answers, verdicts = [], {}, []
+        statements: list[_Statement] = [*definitions, *queries, *self.model.assertions]
+        for each in self.progress.over(statements, _title):
+            if isinstance(each, Query):
+                answers[each.name] = attempt(each.span, partial(self.answer, each))
+            elif isinstance(each, Assertion):
+                work = partial(verify, each, self.asking(), self.lowering())
+                verdicts.append(attempt(each.span, work))
+            elif report:
+                reports.append((each, attempt(each.span, partial(report, each.name))))
         if report and not diagnostics:
             diagnostics.update(dict.fromkeys(solver_warnings(self, self.problem, self.lowering())))
         return Results(
@@ -170,7 +184,7 @@ class Solver:
 
     def program(self) -> Program:
         problem, functions = self.problem, []
-        for definition in self.model.definitions.values():
+        for definition in self.progress.over(self.model.definitions.values(), _title):
             with _at(definition.span):
                 reporter = self._reporter(definition)
                 functions.append(

@@ -58,7 +58,7 @@ class Sweep(NamedTuple):
         self, lower: Lowering, scope: Scope, members: Iterator[Expr] | list[Expr]
     ) -> Iterator[Case]:
         """Each member that the filter may let through."""
-        for member in members:
+        for member in lower.rules.progress.over(members, lambda m: f"{self.name} = {m!r}"):
             inner = lower.bind(scope, {self.symbol: member})
             passes = settled(lower, lower(self.filter, inner))
             if passes is not FALSE:

@@ -32,13 +32,21 @@ CASES = [
     ("Bernoulli", {"p": 0.3}, stats.bernoulli(0.3)),
     ("Binomial", {"n": 17, "p": 0.3}, stats.binom(17, 0.3)),
     ("BetaBinomial", {"n": 12, "a": 2.5, "b": 4}, stats.betabinom(12, 2.5, 4)),
-    ("Hypergeometric", {"population": 30, "successes": 22, "draws": 12}, stats.hypergeom(30, 22, 12)),
+    (
+        "Hypergeometric",
+        {"population": 30, "successes": 22, "draws": 12},
+        stats.hypergeom(30, 22, 12),
+    ),
     ("Poisson", {"rate": 6.5}, stats.poisson(6.5)),
     ("Geometric", {"p": 0.2}, stats.geom(0.2, loc=-1)),
     ("NegativeBinomial", {"successes": 3.5, "p": 0.4}, stats.nbinom(3.5, 0.4)),
     ("NegativeBinomial", {"mean": 6, "dispersion": 2}, stats.nbinom(2, 0.25)),
     ("DiscreteUniform", {"low": -2, "high": 9}, stats.randint(-2, 10)),
-    ("Categorical", {"p": [0.2, 0.5, 0.3]}, stats.rv_discrete(values=([1, 2, 3], [0.2, 0.5, 0.3]))()),
+    (
+        "Categorical",
+        {"p": [0.2, 0.5, 0.3]},
+        stats.rv_discrete(values=([1, 2, 3], [0.2, 0.5, 0.3]))(),
+    ),
     ("Normal", {"mean": 1.5, "sd": 2}, stats.norm(1.5, 2)),
     ("Normal", {"mean": 1.5, "var": 2}, stats.norm(1.5, math.sqrt(2))),
     ("StudentT", {"df": 6.5, "loc": -1, "scale": 3}, stats.t(6.5, -1, 3)),
@@ -63,7 +71,12 @@ CASES = [
     ("Beta", {"a": 2.5, "b": 7}, stats.beta(2.5, 7)),
 ]
 VECTORS = [
-    ("Multinomial", {"n": 9, "p": [0.2, 0.5, 0.3]}, [2, 7, 0], stats.multinomial(9, [0.2, 0.5, 0.3]).logpmf),
+    (
+        "Multinomial",
+        {"n": 9, "p": [0.2, 0.5, 0.3]},
+        [2, 7, 0],
+        stats.multinomial(9, [0.2, 0.5, 0.3]).logpmf,
+    ),
     ("Dirichlet", {"alpha": [1, 2.5, 3]}, [0.25, 0.25, 0.5], stats.dirichlet([1, 2.5, 3]).logpdf),
     (
         "MultiNormal",
@@ -90,7 +103,12 @@ def log_density(reference, x):
 
 def test_every_family_with_plain_arguments_has_a_case():
     written = {name for name, family in FAMILIES.items() if family.spellings}
-    assert written - {case[0] for case in CASES + VECTORS} == {"Point", "Flat", "Jeffreys", "Density"}
+    assert written - {case[0] for case in CASES + VECTORS} == {
+        "Point",
+        "Flat",
+        "Jeffreys",
+        "Density",
+    }
 
 
 @each_case
@@ -98,7 +116,9 @@ def test_support_and_density(name, arguments, reference):
     ours = law(name, **arguments)
     assert [number(end) for end in ours.support[1:3]] == list(reference.support())
     for x in reference.ppf(LEVELS):
-        assert number(ours.log_density(Const(x))) == pytest.approx(log_density(reference, x), abs=1e-9)
+        assert number(ours.log_density(Const(x))) == pytest.approx(
+            log_density(reference, x), abs=1e-9
+        )
 
 
 @each_case
@@ -117,13 +137,17 @@ def test_quantiles(name, arguments, reference):
         assert close(law(name, **arguments).quantile(Const(q)), reference.ppf(q), 1e-8)
 
 
-@pytest.mark.parametrize(("name", "arguments", "reference"), [c for c in CASES if "Cauchy" not in c[0]])
+@pytest.mark.parametrize(
+    ("name", "arguments", "reference"), [c for c in CASES if "Cauchy" not in c[0]]
+)
 def test_moments(name, arguments, reference):
     ours = law(name, **arguments)
     mean, variance, skew, excess = reference.stats("mvsk")
     assert close(ours.mean(), mean) and close(ours.central_moment(2), variance)
     third = ours.central_moment(3)
-    assert third is None or number(third) == pytest.approx(skew * variance**1.5, rel=1e-9, abs=1e-12)
+    assert third is None or number(third) == pytest.approx(
+        skew * variance**1.5, rel=1e-9, abs=1e-12
+    )
     assert close(ours.central_moment(4), (excess + 3) * variance**2)
     low, high = reference.ppf([0.2, 0.9])
     inside = reference.expect(lb=low + is_discrete(ours), ub=high)
@@ -131,10 +155,16 @@ def test_moments(name, arguments, reference):
     assert close(ours.partial_mean(NEG_INF, INF), mean)
     if (log_mgf := ours.log_mgf(Const(-0.1))) is not None:
         ends = reference.ppf([1e-15, 1 - 1e-15])
-        assert close(log_mgf, math.log(reference.expect(lambda x: np.exp(-0.1 * x), lb=ends[0], ub=ends[1])), 1e-6)
+        assert close(
+            log_mgf,
+            math.log(reference.expect(lambda x: np.exp(-0.1 * x), lb=ends[0], ub=ends[1])),
+            1e-6,
+        )
 
 
-@pytest.mark.parametrize(("name", "arguments", "reference"), [c for c in CASES if "Cauchy" not in c[0]])
+@pytest.mark.parametrize(
+    ("name", "arguments", "reference"), [c for c in CASES if "Cauchy" not in c[0]]
+)
 def test_sums_have_the_moments_of_sums(name, arguments, reference):
     if summed := law(name, **arguments).sum_of(Const(3)):
         assert close(summed.mean(), 3 * reference.mean())
@@ -155,7 +185,9 @@ def test_information_is_the_variance_of_the_score(name, arguments, reference):
             values = np.arange(reference.support()[0], reference.ppf(1 - 1e-14) + 1)
             expected = sum(score(float(k)) ** 2 * reference.pmf(k) for k in values)
         else:
-            expected = integrate.quad(lambda q, f=score: f(float(reference.ppf(q))) ** 2, 0, 1, epsrel=1e-5, points=[0.5])[0]
+            expected = integrate.quad(
+                lambda q, f=score: f(float(reference.ppf(q))) ** 2, 0, 1, epsrel=1e-5, points=[0.5]
+            )[0]
         assert close(row[index], expected, 1e-3)
 
 

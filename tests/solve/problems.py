@@ -37,12 +37,20 @@ def draw_prior(rng, kind):
                 Prior("[0, 1]", f"Beta({round(a)}, {round(b)})", stats.beta(round(a), round(b))),
                 Prior("[0, 1]", f"Triangular(0, {mode}, 1)", stats.triang(mode), (mode,)),
                 Prior("[0.1, 0.9]", "Uniform(0.1, 0.9)", stats.uniform(0.1, 0.8)),
-                Prior("[0, 1]", f"Normal({mode}, 0.25) truncated", stats.truncnorm(-4 * mode, 4 - 4 * mode, mode, 0.25)),
+                Prior(
+                    "[0, 1]",
+                    f"Normal({mode}, 0.25) truncated",
+                    stats.truncnorm(-4 * mode, 4 - 4 * mode, mode, 0.25),
+                ),
             ],
             "positive": [
                 Prior("(0, inf)", f"Gamma({a + 2}, rate = {b})", stats.gamma(a + 2, scale=1 / b)),
-                Prior("(0, inf)", f"LogNormal({mode}, 0.4)", stats.lognorm(0.4, scale=np.exp(mode))),
-                Prior("(0, inf)", f"Weibull({a + 1}, {b / 2})", stats.weibull_min(a + 1, scale=b / 2)),
+                Prior(
+                    "(0, inf)", f"LogNormal({mode}, 0.4)", stats.lognorm(0.4, scale=np.exp(mode))
+                ),
+                Prior(
+                    "(0, inf)", f"Weibull({a + 1}, {b / 2})", stats.weibull_min(a + 1, scale=b / 2)
+                ),
             ],
             "real": [
                 Prior("real", f"Normal({mode}, {a / 4})", stats.norm(mode, a / 4)),
@@ -88,7 +96,10 @@ def draw_loss(rng):
                 (c,),
             ),
             Loss(
-                choose("low, wait, high", f"low: {a} * theta, wait: {c} * {a}, high: {b} * (1.5 - theta)"),
+                choose(
+                    "low, wait, high",
+                    f"low: {a} * theta, wait: {c} * {a}, high: {b} * (1.5 - theta)",
+                ),
                 lambda d, t: {"low": a * t, "wait": c * a + 0 * t, "high": b * (1.5 - t)}[d],
                 ("low", "wait", "high"),
             ),
@@ -98,7 +109,11 @@ def draw_loss(rng):
                 tuple(range(13)),
                 tuple(k / 4 for k in range(13)),
             ),
-            Loss(estimate("d^2 - 2 * d * theta + theta^2"), lambda d, t: (d - t) ** 2, slope=lambda d, t: d - t),
+            Loss(
+                estimate("d^2 - 2 * d * theta + theta^2"),
+                lambda d, t: (d - t) ** 2,
+                slope=lambda d, t: d - t,
+            ),
             Loss(
                 estimate("(1 + theta^2) * (theta - d)^2"),
                 lambda d, t: (1 + t**2) * (d - t) ** 2,
@@ -126,7 +141,11 @@ def draw_loss(rng):
 class Problem:
     def __init__(self, rng):
         kind, likelihood, self.law = rng.choice(LIKELIHOODS)
-        self.prior, self.loss, self.size = draw_prior(rng, kind), draw_loss(rng), rng.choice([0, 0, 3])
+        self.prior, self.loss, self.size = (
+            draw_prior(rng, kind),
+            draw_loss(rng),
+            rng.choice([0, 0, 3]),
+        )
         self.is_discrete = hasattr(self.law(0.5).dist, "pmf")
         self.text = (
             f"parameter theta in {self.prior.space}\nprior theta ~ {self.prior.text}\n"
@@ -146,7 +165,7 @@ class Problem:
         if isinstance(law, tuple):
             nodes, masses = law
         else:
-            low, high = max(law.ppf(1e-30), -70), min(law.isf(1e-30), 70)
+            low, high = np.clip(np.clip([law.ppf(1e-30), law.isf(1e-30)], *law.support()), -70, 70)
             near = np.clip(law.ppf(np.linspace(0, 1, 41)[1:-1]), low, high)
             inside = [k for k in (*kinks, *self.prior.kinks, *self.loss.kinks) if low < k < high]
             cuts = np.unique([*np.linspace(low, high, 60), *near, *inside])
@@ -163,12 +182,16 @@ class Problem:
         return float(masses @ f(nodes))
 
     def risk(self, x, action):
-        return self.mean(x, lambda t: self.loss.of(action, t), () if self.loss.actions else (action,))
+        return self.mean(
+            x, lambda t: self.loss.of(action, t), () if self.loss.actions else (action,)
+        )
 
     def best(self, x):
         if self.loss.actions:
             return min(self.loss.actions, key=lambda action: self.risk(x, action))
-        return optimize.brentq(lambda d: self.mean(x, lambda t: self.loss.slope(d, t), (d,)), -20, 20, xtol=1e-13)
+        return optimize.brentq(
+            lambda d: self.mean(x, lambda t: self.loss.slope(d, t), (d,)), -20, 20, xtol=1e-13
+        )
 
     def all_data(self):
         """Every sample, where there are few."""

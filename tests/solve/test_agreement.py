@@ -29,9 +29,13 @@ def check(seed):
     column = vector["best"](np.array(data))
     if isinstance(problem.best(data[0]), str):
         column = vector["ACTIONS"][column]
-    for x, from_numpy, centre in zip(data, column.tolist(), vector["centre"](np.array(data)), strict=True):
+    for x, from_numpy, centre in zip(
+        data, column.tolist(), vector["centre"](np.array(data)), strict=True
+    ):
         best, mean = problem.best(x), problem.mean(x, lambda t: t)
-        assert [spec.query(f"best given x = {x}").value, scalar["best"](x), from_numpy] == [same(best)] * 3
+        assert [spec.query(f"best given x = {x}").value, scalar["best"](x), from_numpy] == [
+            same(best)
+        ] * 3
         assert [scalar["centre"](x), centre] == [same(mean)] * 2
         found = spec.query(f"risk(best) given x = {x}")
         assert found.value == same(problem.risk(x, best))

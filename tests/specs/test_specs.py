@@ -1,8 +1,8 @@
 """Runs each spec in this folder against the answers in its comments, all worked out independently.
 
-    query q = ...  #=> 0.25            a JSON value; `rel 1e-4` or `abs 1e-9` may follow
-    #call rule(x=4) => "accept"        from compiled code on both targets; or `=> ValueError`
-    query q = ...  #error no-prior     a diagnostic with this code on this line
+query q = ...  #=> 0.25            a JSON value; `rel 1e-4` or `abs 1e-9` may follow
+#call rule(x=4) => "accept"        from compiled code on both targets; or `=> ValueError`
+query q = ...  #error no-prior     a diagnostic with this code on this line
 """
 
 import json
@@ -23,14 +23,24 @@ EXPECTED = re.compile(r"(.*?)(?:\s+(rel|abs)\s+(\S+))?$")
 def mismatch(text, got):
     body, kind, size = EXPECTED.match(text.strip()).groups()
     want = body if body.endswith("Error") else json.loads(body)
-    limits = {"rel_tol": 0, "abs_tol": float(size)} if kind == "abs" else {"rel_tol": float(size or 1e-7)}
+    limits = (
+        {"rel_tol": 0, "abs_tol": float(size)}
+        if kind == "abs"
+        else {"rel_tol": float(size or 1e-7)}
+    )
 
     def same(want, got):
         if isinstance(want, list):
-            cells = [c["value"] if isinstance(c, dict) else c for c in got] if isinstance(got, list) else None
+            cells = (
+                [c["value"] if isinstance(c, dict) else c for c in got]
+                if isinstance(got, list)
+                else None
+            )
             return cells is not None and len(cells) == len(want) and all(map(same, want, cells))
         if isinstance(want, dict):
-            return want.keys() == {str(k) for k in got} and all(map(same, want.values(), got.values()))
+            return want.keys() == {str(k) for k in got} and all(
+                map(same, want.values(), got.values())
+            )
         if want in ("inf", "-inf"):
             return got == float(want)
         if type(want) in (int, float) and type(got) in (int, float):
@@ -58,7 +68,9 @@ def on_two_rows(function):
         rows = np.array([value, value])
         return rows.astype(float) if rows.dtype == object else rows
 
-    return lambda *args, **named: function(*map(twice, args), **{k: twice(v) for k, v in named.items()})[1].tolist()
+    return lambda *args, **named: function(
+        *map(twice, args), **{k: twice(v) for k, v in named.items()}
+    )[1].tolist()
 
 
 @pytest.mark.parametrize("path", SPECS, ids=lambda path: path.stem)
@@ -73,7 +85,9 @@ def test_queries(path):
 
 
 @pytest.mark.parametrize("target", ["python", "numpy"])
-@pytest.mark.parametrize("path", [p for p in SPECS if expectations(p)[1]], ids=lambda path: path.stem)
+@pytest.mark.parametrize(
+    "path", [p for p in SPECS if expectations(p)[1]], ids=lambda path: path.stem
+)
 def test_compiled_code(path, target):
     module, faults = {}, {}
     exec(dslc.load(path).compile(target), module)
