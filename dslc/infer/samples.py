@@ -17,12 +17,12 @@ from dslc.distributions.vectors import multinomial_chain
 from dslc.infer import conjugacy
 from dslc.infer.conditional import conditional
 from dslc.infer.joint import Joint, Latent
-from dslc.infer.laws import domain_of, drawing, new_latent
+from dslc.infer.laws import domain_of, drawing, is_plain, new_latent
 from dslc.infer.sufficient import atoms_of
 from dslc.ir import arrays
 from dslc.ir.algebra import collect, linear_parts, polynomial
 from dslc.ir.calculus import NotDifferentiable, derivative, direction
-from dslc.ir.functions import HALF, maximum, sqrt, xlogy
+from dslc.ir.functions import HALF, log, maximum, sqrt, xlogy
 from dslc.ir.inequalities import solve
 from dslc.ir.interval import POSITIVE, REAL
 from dslc.ir.logic import less, where
@@ -125,6 +125,11 @@ def sample_of(joint: Joint, symbol: Symbol) -> Sample | None:
     position, item = arrays.generic_element(node)
     if arrays.element.match(item) or isinstance(law_of(item), families.Censored | families.Draws):
         return None
+    if is_plain(item) and domain_of(law_of(item)).is_interval:
+        # The ends have no mass, so checks for data at an end fold away.
+        bounds = symbol.bounds._replace(low_open=True, high_open=True)
+        inside = Symbol(symbol.name, symbol.kind, bounds, symbol.shape)
+        joint, symbol = joint.defining(symbol, inside, {inside: joint.latents[symbol]}), inside
     draw = fresh(Symbol("x", symbol.kind, symbol.bounds, (), symbol.labels))
     return Sample(joint, symbol, position, law_of(item), draw)
 
@@ -304,7 +309,7 @@ def _log_order_mass(law: Law, size: Expr, rank: Expr, point: Symbol) -> Expr:
     from_low = families.Beta(rank, size - rank + 1).chance(below, upto)
     from_high = families.Beta(size - rank + 1, rank).chance(above, from_here)
     assert from_low is not None and from_high is not None
-    return log_of(where(less(below, HALF), from_low, from_high))
+    return log(where(less(below, HALF), from_low, from_high))
 
 
 def by_moments(sample: Sample) -> Joint | None:

@@ -9,7 +9,7 @@ from dslc.infer.moments import may_diverge
 from dslc.ir import numerics
 from dslc.ir.algebra import tidy
 from dslc.ir.calculus import direction, jumps
-from dslc.ir.functions import clip
+from dslc.ir.functions import HALF, clip
 from dslc.ir.logic import at_most, less, where
 from dslc.ir.nodes import INF, ONE, Const, Expr, Kind, Lambda, Symbol, fresh, substitute
 
