@@ -48,7 +48,7 @@ def show_number(value: Number, digits: int = 6) -> str:
 
 class _Writer:
     def __init__(self, names: Mapping[Expr, str], digits: int) -> None:
-        self.digits = digits
+        self.digits, self.names = digits, names
         self.done: dict[Expr, _Text] = {node: (name, _ATOM) for node, name in names.items()}
 
     def write(self, expr: Expr, level: int) -> str:
@@ -82,15 +82,13 @@ class _Writer:
 
     def sum(self, expr: Add) -> _Text:
         content, whole = primitive(expr)
-        decimals = all(
-            len(show_number(c)) < 6 and "/" not in show_number(c) for c, _ in terms_of(expr)
-        )
         small = all(abs(c) < 10_000 for c, _ in terms_of(whole))
+        bottom = content.denominator if isinstance(content, Fraction) else 1
         if (
             isinstance(content, Fraction)
-            and content.denominator < 10_000
             and small
-            and not decimals
+            and bottom < 10_000
+            and bottom not in (10, 100, 1000)
         ):
             top = self.write(whole * content.numerator, _PRODUCT)
             return f"{top} / {content.denominator}", _PRODUCT
@@ -102,13 +100,13 @@ class _Writer:
         return text, _SUM
 
     def multiple(self, coefficient: Number, term: Expr) -> _Text:
-        factors = [(term, 1)] if term in self.done else factors_of(term)
+        factors = [(term, 1)] if term in self.names else factors_of(term)
         if not factors:
             return show_number(coefficient, self.digits), _SUM
         above = [self.power(base, e) for base, e in factors if e > 0]
         below = [self.power(base, -e) for base, e in factors if e < 0]
         size = abs(coefficient)
-        if isinstance(size, Fraction) and size.denominator < 10_000 and size.numerator < 100:
+        if isinstance(size, Fraction) and size.numerator < 100 and _reads_as_fraction(size):
             below.insert(0, str(size.denominator))
             size = size.numerator
         if size != 1 or not above:
@@ -155,6 +153,11 @@ class _Writer:
         if name == "array":
             return f"[{inside}]", _ATOM
         return (f"{_RENAMED.get(name, name)}({inside})" if args else name), _ATOM
+
+
+def _reads_as_fraction(size: Fraction) -> bool:
+    """`x / 16` and `2 * x / 3`, but `0.9 * x`."""
+    return size.denominator < 10_000 and (size.numerator == 1 or 1000 % size.denominator != 0)
 
 
 def _readable(name: str) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dslc.diagnostics import Diagnostic, SolveError
 from dslc.emit.execute import Undecided, evaluate
 from dslc.ir import arrays
-from dslc.ir.logic import at_most, is_choice_of_literals, is_literal, require
+from dslc.ir.logic import at_most, is_choice_of_literals, is_literal
 from dslc.ir.nodes import Expr, Kind
 from dslc.ir.show import show
 from dslc.model import operators
@@ -15,6 +15,7 @@ from dslc.model.problem import Problem
 from dslc.model.spec import Role, Variable
 from dslc.query.lowering import Lowering, Rules
 from dslc.query.scope import Scope
+from dslc.query.wording import unguarded
 
 _SURPRISING = 1e-6  # a prior predictive tail
 
@@ -25,9 +26,7 @@ def solver_warnings(rules: Rules, problem: Problem, lower: Lowering) -> Iterator
         if definition.criterion is None:
             continue
         rule = rules.solved(problem, definition.name)
-        body = rule.body
-        while args := require.match(body):
-            body = args[1]
+        body = unguarded(rule.body)
         if has_data and is_literal(body):
             yield Diagnostic(
                 "rule-ignores-data",
@@ -37,7 +36,7 @@ def solver_warnings(rules: Rules, problem: Problem, lower: Lowering) -> Iterator
                 severity="warning",
             )
         elif is_choice_of_literals(body):
-            for action in rule.risks.keys() - _results_of(body):
+            for action in (a for a in rule.risks if a not in _results_of(body)):
                 yield Diagnostic(
                     "action-never-best",
                     f"`{definition.name}` never takes the action {show(action)}",

@@ -1,36 +1,31 @@
-"""A solved rule in words: its form, the posterior behind it, and for a test its other readings."""
+"""A solved rule in words: its form, the posterior behind it, and each action's risk."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import cached_property
 
-from dslc.decide.hypotheses import Stakes, stakes, two_states
 from dslc.decide.setting import Setting, SolvedRule
-from dslc.diagnostics import SolveError
-from dslc.emit.execute import Undecided
-from dslc.infer.average import average, posterior
+from dslc.infer.average import posterior
 from dslc.infer.marginal import Atom, Blend, Line, Marginal
-from dslc.ir import numerics
+from dslc.infer.reductions import TooManyDimensions
+from dslc.ir.algebra import common_factor
 from dslc.ir.functions import exp
-from dslc.ir.logic import equal, negation, require, where
-from dslc.ir.nodes import FALSE, TRUE, Expr, Symbol, substitute
+from dslc.ir.logic import negation, where
+from dslc.ir.nodes import Expr, Symbol, combine, factors_of, product, substitute, terms_of
 from dslc.ir.show import show
-from dslc.ir.traverse import calls, walk
+from dslc.ir.traverse import calls
 from dslc.model import operators
-from dslc.model.spec import Definition, Query, Role
+from dslc.model.spec import Definition, Role
 from dslc.query import averages
-from dslc.query.answers import answer
-from dslc.query.beliefs import before_data
 from dslc.query.lowering import Lowering
 from dslc.query.methods import describe, numerical_methods
-from dslc.query.results import Answer, RuleReport
+from dslc.query.results import RuleReport
 from dslc.query.scope import Scope
-from dslc.query.wording import say
+from dslc.query.wording import say, say_law
 
-_NULL_NAMES = ("h0", "h_0", "null")
 _MAX_POSTERIORS = 4
+_LONGEST_RISK, _LONGEST_POSTERIOR = 80, 160
 
 
 class Reporter:
@@ -39,44 +34,38 @@ class Reporter:
         definition: Definition,
         rule: SolvedRule,
         deciding: Scope,
-        asking: Scope,
         new_lowering: Callable[..., Lowering],
     ) -> None:
         self.definition, self.rule, self.new_lowering = definition, rule, new_lowering
-        self.deciding, self.asking, self.problem = deciding, asking, deciding.problem
+        self.deciding, self.problem = deciding, deciding.problem
         self.lower = new_lowering()
 
     def say(self, expr: Expr) -> str | None:
         return say(expr, self.lower.tolerance)
 
     def form(self) -> str:
-        if text := self.say(self.rule.body):
-            return text
-        if self.definition.body is not None:
-            return " ".join(self.definition.span.text.partition("=")[2].split()) or show(
-                self.definition.body
-            )
-        return self.rule.summary or "the action of least posterior risk"
+        text, body = self.say(self.rule.body), self.definition.body
+        if body is not None:
+            lines = self.definition.span.text.partition("=")[2].splitlines()
+            written = " ".join(" ".join(line.partition("#")[0] for line in lines).split())
+            longest = _LONGEST_RISK if calls(body, *operators.AVERAGES) else len(written) + 4
+            return text if text and len(text) <= longest else written
+        if text is None and len(self.rule.risks) == 2:
+            (first, a), (second, b) = self.risks.items()
+            return f"{first} if {a} <= {b} else {second}"
+        return text or self.rule.summary or "the action of least posterior risk"
 
     def report(self) -> RuleReport:
         definition, rule = self.definition, self.rule
         criterion = definition.criterion or ("by hand" if definition.is_rule else "export")
-        methods = rule.methods | numerical_methods(rule.body)
-        report = RuleReport(
-            definition.name, criterion, describe(methods), self.form(), definition.doc
-        )
-        if definition.criterion != "bayes":
+        method = describe(rule.methods | numerical_methods(rule.body))
+        report = RuleReport(definition.name, criterion, method, self.form(), definition.doc)
+        if definition.criterion is None:
             return report
         readings = (
             {"estimate": rule.summary} if rule.summary and rule.summary != report.form else {}
         )
-        test = _Test.of(self)
-        return report._replace(
-            posterior=self._posteriors(),
-            risks={show(action): self._risk(action, risk) for action, risk in rule.risks.items()},
-            readings=test.readings() if test else readings,
-            figures=test.figures() if test else {},
-        )
+        return report._replace(posterior=self._posteriors(), risks=self.risks, readings=readings)
 
     @cached_property
     def setting(self) -> Setting:
@@ -87,48 +76,51 @@ class Reporter:
         names = [variable.name for variable in self.problem.with_role(Role.DATA)]
         return f" | {', '.join(names)}" if names else ""
 
-    def _risk(self, action: Expr, risk: Expr) -> str:
-        text = self.say(risk)
-        if text and len(text) < 80:
-            return text
-        loss = self.setting.loss_of(action)
-        for event in walk(loss, self.setting.is_random):
+    @cached_property
+    def risks(self) -> dict[str, str]:
+        texts = {action: self.say(risk) for action, risk in self.rule.risks.items()}
+        formulas = all(text and len(text) < _LONGEST_RISK for text in texts.values())
+        return {
+            show(action): text
+            if text and formulas
+            else show(self._averaged(self.setting.loss_of(action)))
+            for action, text in texts.items()
+        }
+
+    def _averaged(self, loss: Expr) -> Expr:
+        """The posterior mean of a loss, written with `P` and `E`."""
+        is_random = self.setting.is_random
+        if not is_random(loss):
+            return loss
+        if (args := where.match(loss)) and not any(map(is_random, args[1:])):
+            return args[1] * self._averaged(args[0]) + args[2] * self._averaged(negation(args[0]))
+        if len(terms_of(loss)) > 1:
+            shared, rest = common_factor(loss)
+            if not is_random(shared) and len(terms_of(rest)) <= 3:
+                return shared * combine((c, self._averaged(term)) for c, term in terms_of(rest))
+        fixed = product(factor for factor in factors_of(loss) if not is_random(factor[0]))
+        varying = product(factor for factor in factors_of(loss) if is_random(factor[0]))
+        operator = "P" if varying.is_condition else "E"
+        return fixed * Symbol(f"{operator}({self.named(varying)}{self.given_data})")
+
+    @cached_property
+    def lets(self) -> dict[Expr, str]:
+        """The spec's own names for events."""
+        inside, model, found = self.deciding.inside_average(), self.problem.model, {}
+        for name, expr in model.lets.items():
+            plain = all(s.name in model.variables or s.name in model.constants for s in expr.free)
             if (
-                (args := where.match(event))
-                and event is loss
-                and not any(map(self.setting.is_random, args[1:]))
+                plain
+                and expr.is_condition
+                and not calls(expr, *operators.AVERAGES, operators.given)
             ):
-                chances = [
-                    Symbol(f"P({self.named(e)}{self.given_data})")
-                    for e in (args[0], negation(args[0]))
-                ]
-                return show(args[1] * chances[0] + args[2] * chances[1])
-        return (
-            f"E({show(loss, self.names)}{self.given_data})"
-            if self.setting.is_random(loss)
-            else show(loss)
+                found[self.lower(expr, inside)] = name
+        return {event: name for event, name in found.items() if event.free}
+
+    def named(self, expr: Expr) -> str:
+        return show(
+            expr, {negation(event): f"not {name}" for event, name in self.lets.items()} | self.lets
         )
-
-    @cached_property
-    def lets(self) -> dict[Expr, tuple[str, Expr]]:
-        """The spec's own names for events in the loss, with their checked expressions."""
-        inside, found = self.deciding.inside_average(), {}
-        for name, expr in self.problem.model.lets.items():
-            if expr.is_condition and not calls(expr, *operators.AVERAGES, operators.given):
-                if all(
-                    s.name in self.problem.variables or s.name in self.problem.model.constants
-                    for s in expr.free
-                ):
-                    found[self.lower(expr, inside)] = name, expr
-        return {event: named for event, named in found.items() if event.free}
-
-    @cached_property
-    def names(self) -> dict[Expr, str]:
-        names = {negation(event): f"not {name}" for event, (name, _) in self.lets.items()}
-        return names | {event: name for event, (name, _) in self.lets.items()}
-
-    def named(self, event: Expr) -> str:
-        return show(event, self.names)
 
     def _posteriors(self) -> tuple[str, ...]:
         inside, beliefs, lines = self.deciding.inside_average(), self.setting.beliefs, []
@@ -137,143 +129,32 @@ class Reporter:
             d for v in self.problem.with_role(Role.PARAMETER) if (d := inside.draw(v)) in relevant
         ]
         for draw in draws if len(draws) <= _MAX_POSTERIORS else ():
-            found = posterior(beliefs, draw)
-            if found and (text := self._distribution(found.marginal)):
-                lines.append(f"{show(draw)}{self.given_data} {text}")
-            elif found:
-                lines.append(
-                    f"{show(draw)}{self.given_data} is proportional to prior times likelihood"
-                )
+            try:
+                found = posterior(beliefs, draw)
+            except TooManyDimensions:
+                found = None
+            text = self._distribution(found.marginal) if found else None
+            lines.append(
+                f"{show(draw)}{self.given_data} {text or 'is proportional to prior times likelihood'}"
+            )
         return tuple(lines)
 
     def _distribution(self, marginal: Marginal) -> str | None:
         if isinstance(marginal, Line) and marginal.law:
             ends = f" on [{self.say(marginal.low)}, {self.say(marginal.high)}]"
-            text = self.say(marginal.law.node)
+            text = say_law(marginal.law, self.lower.tolerance)
             return text and f"~ {text}{'' if marginal.region.is_whole else ends}"
         if isinstance(marginal, Line):
             text = self.say(substitute(marginal.log_weight, {marginal.variable: marginal.symbol}))
             return text and f"has log density {text}, up to a constant"
-        if isinstance(marginal, Blend) and all(isinstance(part, Atom) for part in marginal.parts):
-            odds = [self.say(exp(log)) for log in marginal.log_odds]
-            values = [
-                show(part.mean(part.symbol)) for part in marginal.parts if isinstance(part, Atom)
-            ]
-            text = ", ".join(
-                f"{value}: {weight}" for value, weight in zip(values, odds, strict=True)
-            )
-            return f"is proportional to {{{text}}}" if all(odds) and len(text) < 200 else None
-        return None
-
-
-class _Test:
-    """A two-action rule whose loss turns on one event. It rejects where the null is unlikely."""
-
-    def __init__(
-        self, reporter: Reporter, rejects: Expr, keeps: Expr, of_rejecting: Stakes, ties: bool
-    ) -> None:
-        self.reporter, self.rejects, self.keeps, self.stakes = (
-            reporter,
-            rejects,
-            keeps,
-            of_rejecting,
-        )
-        self.sign = "<=" if ties else "<"
-        self.null = of_rejecting.event
-
-    @staticmethod
-    def of(reporter: Reporter) -> _Test | None:
-        actions = list(reporter.rule.risks)
-        found = stakes(reporter.setting, *actions) if len(actions) == 2 else None
-        if found is None:
+        parts = marginal.parts if isinstance(marginal, Blend) else ()
+        values = [show(part.value) for part in parts if isinstance(part, Atom)]
+        if not isinstance(marginal, Blend) or len(values) < len(parts):
             return None
-        tests = [
-            _Test(reporter, actions[0], actions[1], found, ties=True),
-            _Test(reporter, actions[1], actions[0], found.flipped(), ties=False),
-        ]
-        return max(tests, key=_Test.plausibility)
-
-    def plausibility(self) -> tuple[bool, ...]:
-        """Either side may be called the null: go by the spec's words, then by convention."""
-        name = self.reporter.lets.get(self.null, ("", None))[0].lower()
-        other = self.reporter.lets.get(negation(self.null), ("", None))[0].lower()
+        odds = [self.say(exp(log)) for log in marginal.log_odds]
+        text = ", ".join(f"{value}: {weight}" for value, weight in zip(values, odds, strict=True))
         return (
-            name in _NULL_NAMES,
-            other in ("h1", "h_1", "ha", "alternative"),
-            "reject" in show(self.rejects).lower(),
-            bool(name),
+            f"is proportional to {{{text}}}"
+            if all(odds) and len(text) < _LONGEST_POSTERIOR
+            else None
         )
-
-    def readings(self) -> dict[str, str]:
-        reporter, cut = self.reporter, self.stakes.threshold
-        start = f"{show(self.rejects)} if"
-        chance = f"P({reporter.named(self.null)}{reporter.given_data})"
-        readings = {"posterior": f"{start} {chance} {self.sign} {reporter.say(cut)}"}
-        if (odds := self._prior_odds()) and (limit := reporter.say(cut / (1 - cut) / odds)):
-            if self._is_simple():
-                data = reporter.given_data.removeprefix(" | ")
-                readings["likelihood ratio"] = (
-                    f"{start} f0({data}) / f1({data}) {self.sign} {limit}"
-                )
-            else:
-                readings["Bayes factor"] = (
-                    f"{start} bayes_factor({reporter.named(self.null)}) {self.sign} {limit}"
-                )
-        body = reporter.rule.body
-        while args := require.match(body):
-            body = args[1]
-        region = equal(body, self.rejects)
-        if (
-            not calls(region, numerics.choose)
-            and region not in (TRUE, FALSE)
-            and (text := reporter.say(region))
-        ):
-            readings["data"] = f"{start} {text}"
-        return readings
-
-    def _is_simple(self) -> bool:
-        setting = self.reporter.setting
-        relevant = setting.beliefs.averaging(self.null).pruned().components()[0]
-        return len(relevant.latents) == 1 and two_states(setting, self.null) is not None
-
-    def _prior_odds(self) -> Expr | None:
-        reporter = self.reporter
-        joint, _ = reporter.lower.beliefs(before_data(reporter.deciding))
-        if not reporter.given_data or joint.averaging(self.null).pruned().improper:
-            return None
-        found = [
-            average(joint.averaging(event)).value for event in (self.null, negation(self.null))
-        ]
-        return (
-            found[0] / found[1] if all(p.free <= reporter.rule.body.free for p in found) else None
-        )
-
-    def figures(self) -> dict[str, Answer]:
-        """The error rates, each averaged over its hypothesis under the rule's prior."""
-        reporter, model = self.reporter, self.reporter.problem.model
-        inside = reporter.deciding.inside_average()
-        back = {
-            inside.meaning(v): model.variables[v.name].symbol
-            for v in reporter.problem.variables.values()
-        }
-        null = substitute(
-            self.null, {s: plain for s, plain in back.items() if isinstance(s, Symbol)}
-        )
-        scope = replace(reporter.asking, prior=reporter.deciding.prior)
-        figures = {}
-        for name, action, event in (
-            ("type I error", self.rejects, null),
-            ("type II error", self.keeps, negation(null)),
-            ("power", self.rejects, negation(null)),
-        ):
-            chance = operators.probability(equal(reporter.definition.symbol, action))
-            query = Query(
-                name, operators.given(chance, operators.event(event)), reporter.definition.span
-            )
-            if numerics.is_numerical(reporter.rule.body) or not reporter.given_data:
-                return {}
-            try:
-                figures[name] = answer(query, scope, reporter.new_lowering)
-            except (SolveError, Undecided):
-                return {}  # as when an input is not set, or the prior is improper
-        return figures

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import PurePath
@@ -13,8 +12,8 @@ from dslc.check import check_ranges
 from dslc.decide.bayes import bayes
 from dslc.decide.cuts import as_table, simplified_rule
 from dslc.decide.setting import SolvedRule
-from dslc.diagnostics import Diagnostic, SolveError, Span, SpecError, unsupported
-from dslc.emit.execute import Undecided, evaluate
+from dslc.diagnostics import Diagnostic, SolveError, SpecError, unsupported
+from dslc.emit.execute import evaluate
 from dslc.ir import arrays
 from dslc.ir.logic import require
 from dslc.ir.nodes import TRUE, Expr, Label, Lambda, fresh
@@ -26,6 +25,8 @@ from dslc.model.spec import Assertion, Definition, Model, Query
 from dslc.query import averages, sweeps
 from dslc.query.answers import answer
 from dslc.query.assertions import verify
+from dslc.query.failures import Statement, diagnosed, placed_at
+from dslc.query.hypothesis_tests import with_test
 from dslc.query.lints import solver_warnings
 from dslc.query.lowering import Lowering
 from dslc.query.methods import numerical_methods
@@ -37,26 +38,21 @@ from dslc.query.scope import Scope
 _HANDLERS = {**averages.HANDLERS, operators.sweep: sweeps.sweep}
 _MAX_SPELLED_OUT = 16
 _Result = TypeVar("_Result")
-_Statement = Definition | Query | Assertion
 
 
-def _title(statement: _Statement) -> str:
+def _title(statement: Statement) -> str:
     return f"line {statement.span.line}" if isinstance(statement, Assertion) else statement.name
 
 
-@contextmanager
-def _at(span: Span) -> Iterator[None]:
-    """Gives a failure the place of the statement that needed the answer."""
-    try:
-        yield
-    except SolveError as error:
-        raise SpecError([error.at(span)]) from None
-    except Undecided as undecided:
-        raise SpecError([Diagnostic("tolerance-not-reached", str(undecided), span)]) from None
-    except RecursionError:
-        raise SpecError(
-            [Diagnostic("too-large", "this is nested too deeply to solve", span)]
-        ) from None
+def _rechecked(problem: Problem, *definitions: str) -> Problem:
+    """A `given` on a constant may take the model, or a rule, out of its ranges."""
+    overrides = problem.overrides
+    if overrides and not any(value.free for value in overrides.values()):
+        for mistake in check_ranges(problem, definitions):
+            values = ", ".join(f"{name} = {value!r}" for name, value in overrides.items())
+            message = f"with {values}, line {mistake.span.line}: {mistake.message}"
+            raise SolveError(mistake.code, message, mistake.help)
+    return problem
 
 
 class Solver:
@@ -72,13 +68,7 @@ class Solver:
     def problem_for(self, overrides: Mapping[str, Expr]) -> Problem:
         key = frozenset(overrides.items())
         if key not in self._problems:
-            problem = Problem(self.model, overrides)
-            concrete = not any(value.free for value in overrides.values())
-            for mistake in check_ranges(problem, self.model.definitions) if concrete else ():
-                values = ", ".join(f"{name} = {value!r}" for name, value in overrides.items())
-                message = f"with {values}, line {mistake.span.line}: {mistake.message}"
-                raise SolveError(mistake.code, message, mistake.help)
-            self._problems[key] = problem
+            self._problems[key] = _rechecked(Problem(self.model, overrides))
         return self._problems[key]
 
     def solved(self, problem: Problem, name: str) -> SolvedRule:
@@ -91,7 +81,7 @@ class Solver:
         if not isinstance(found, SolveError):
             return found
         if problem is self.problem:  # the rule's own mistake, whoever asked
-            raise SpecError([found.at(self.model.definitions[name].span)])
+            raise SpecError([diagnosed(found, self.model.definitions[name], self.model)])
         raise found
 
     def deciding(self, problem: Problem, definition: Definition | None = None) -> Scope:
@@ -103,6 +93,7 @@ class Solver:
     def _solve(self, problem: Problem, definition: Definition) -> SolvedRule:
         lower, scope = self.lowering(), self.deciding(problem, definition)
         if definition.body is not None:
+            _rechecked(problem, definition.name)
             body = lower(definition.body, scope)
             rule = SolvedRule(
                 simplified_rule(body, lower.averages, self.tolerance), frozenset(lower.methods)
@@ -121,19 +112,18 @@ class Solver:
         return Scope(self.problem, {n: self.problem.fix(v) for n, v in self.model.settings.items()})
 
     def answer(self, query: Query) -> Answer:
-        with _at(query.span):
+        with placed_at(query, self.model):
             return answer(query, self.asking(), self.lowering)
 
     def report(self, name: str) -> RuleReport:
         definition = self.model.definitions[name]
-        with _at(definition.span):
-            return self._reporter(definition).report()
+        with placed_at(definition, self.model):
+            reporter = self._reporter(definition)
+            return with_test(reporter.report(), reporter, self.asking())
 
     def _reporter(self, definition: Definition) -> Reporter:
         rule = self.solved(self.problem, definition.name)
-        return Reporter(
-            definition, rule, self.deciding(self.problem, definition), self.asking(), self.lowering
-        )
+        return Reporter(definition, rule, self.deciding(self.problem, definition), self.lowering)
 
     def run(self, extra: Sequence[Query] = ()) -> Results:
         return self._results(self.report, [*self.model.queries, *extra])
@@ -145,7 +135,7 @@ class Solver:
         return self._results(None, ())
 
     def _solve_only(self, name: str) -> None:
-        with _at(self.model.definitions[name].span):
+        with placed_at(self.model.definitions[name], self.model):
             self.solved(self.problem, name)
 
     def _results(
@@ -153,9 +143,9 @@ class Solver:
     ) -> Results:
         diagnostics: dict[Diagnostic, None] = {}
 
-        def attempt(span: Span, work: Callable[[], _Result]) -> _Result | None:
+        def attempt(statement: Statement, work: Callable[[], _Result]) -> _Result | None:
             try:
-                with _at(span):
+                with placed_at(statement, self.model):
                     return work()
             except SpecError as error:
                 diagnostics.update(dict.fromkeys(error.diagnostics))
@@ -163,15 +153,15 @@ class Solver:
 
         definitions = self.model.definitions.values() if report else ()
         reports, answers, verdicts = [], {}, []
-        statements: list[_Statement] = [*definitions, *queries, *self.model.assertions]
+        statements: list[Statement] = [*definitions, *queries, *self.model.assertions]
         for each in self.progress.over(statements, _title):
             if isinstance(each, Query):
-                answers[each.name] = attempt(each.span, partial(self.answer, each))
+                answers[each.name] = attempt(each, partial(self.answer, each))
             elif isinstance(each, Assertion):
                 work = partial(verify, each, self.asking(), self.lowering())
-                verdicts.append(attempt(each.span, work))
+                verdicts.append(attempt(each, work))
             elif report:
-                reports.append((each, attempt(each.span, partial(report, each.name))))
+                reports.append((each, attempt(each, partial(report, each.name))))
         if report and not diagnostics:
             diagnostics.update(dict.fromkeys(solver_warnings(self, self.problem, self.lowering())))
         return Results(
@@ -185,7 +175,7 @@ class Solver:
     def program(self) -> Program:
         problem, functions = self.problem, []
         for definition in self.progress.over(self.model.definitions.values(), _title):
-            with _at(definition.span):
+            with placed_at(definition, self.model):
                 reporter = self._reporter(definition)
                 functions.append(
                     Function(

@@ -1,0 +1,57 @@
+"""Gives a failure of the solver its place, and says it in terms of the statement that met it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from dslc.diagnostics import Diagnostic, SolveError, SpecError
+from dslc.emit.execute import Undecided
+from dslc.ir.traverse import calls
+from dslc.model import operators
+from dslc.model.spec import Assertion, Definition, Model, Query, Role
+
+Statement = Definition | Query | Assertion
+
+_FIXES = {
+    "impossible-data": "check the values, or widen the prior so that it allows them",
+    "impossible-event": "a continuous variable is never exactly one value: set it with `given x = ...`",
+    "improper-posterior": "use a proper prior, or give data that make the posterior proper",
+    "infinite-risk": "the posterior's tails are too heavy for this loss: use a bounded loss or a tighter prior",
+    "no-best-action": "the risk keeps falling towards an end that is not an action: close the action's set",
+    "undefined-average": "the tails are too heavy for a mean: ask for a `Quantile`",
+}
+
+
+@contextmanager
+def placed_at(statement: Statement, model: Model) -> Iterator[None]:
+    try:
+        yield
+    except SolveError as error:
+        raise SpecError([diagnosed(error, statement, model)]) from None
+    except Undecided as undecided:
+        fix = "the two are too close to tell apart: compare them with a margin"
+        raise SpecError(
+            [Diagnostic("tolerance-not-reached", str(undecided), statement.span, fix)]
+        ) from None
+    except RecursionError:
+        message, fix = "this is nested too deeply to solve", "split it into smaller questions"
+        raise SpecError([Diagnostic("too-large", message, statement.span, fix)]) from None
+
+
+def diagnosed(error: SolveError, statement: Statement, model: Model) -> Diagnostic:
+    message, seen = error.message, _data_seen(statement, model)
+    if error.code == "impossible-data" and seen:
+        message = f"under the model, no parameter value that the prior allows can give this {seen}"
+    elif error.code == "improper-posterior" and seen:
+        message = f"with this {seen}, {message}"
+    elif error.code == "improper-posterior" and not isinstance(statement, Definition):
+        message = "this averages over a prior that is not a proper distribution"
+    return Diagnostic(error.code, message, statement.span, error.help or _FIXES.get(error.code))
+
+
+def _data_seen(statement: Statement, model: Model) -> str:
+    clauses = calls(statement.body, operators.binding, operators.sweep) if statement.body else []
+    bound = {arg for clause in clauses for arg in clause.args[:2]}
+    data = [v for v in model.variables.values() if v.role is Role.DATA]
+    return " and ".join(f"`{v.name}`" for v in data if v.symbol in bound or v.observed)
