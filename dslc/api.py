@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from dslc.emit.module import Target
     from dslc.model.program import Program
     from dslc.model.spec import Model, Query
+    from dslc.query.progress import Listener
     from dslc.query.solver import Solver
 
 TARGETS = ("python", "numpy")
@@ -121,9 +122,13 @@ class Pipeline:
     """One spec on its way through the passes. Solving imports what checking does not need."""
 
     def __init__(
-        self, checked: Checked | None, diagnostics: Iterable[Diagnostic], tolerance: float
+        self,
+        checked: Checked | None,
+        diagnostics: Iterable[Diagnostic],
+        tolerance: float,
+        listener: Listener | None = None,
     ) -> None:
-        self._checked = checked
+        self._checked, self._listener = checked, listener
         self.diagnostics = _in_order(diagnostics)
         self.tolerance = valid_tolerance(tolerance)
 
@@ -133,20 +138,21 @@ class Pipeline:
         folder: Path,
         overrides: Mapping[str, ast.Expr],
         tolerance: float = DEFAULT_TOLERANCE,
+        listener: Listener | None = None,
     ) -> Pipeline:
-        """Parses and checks. `csv()` reads relative to `folder`."""
+        """Parses and checks. Files are relative to `folder`. `listener` hears of each step."""
         from dslc.check import check
-        from dslc.tables import column_reader
+        from dslc.tables import column_reader, draws_reader
 
         tree, diagnostics = parse(source)
         if any(diagnostic.code == "spec-too-large" for diagnostic in diagnostics):
             return Pipeline(None, diagnostics, tolerance)
         normal = {unicodedata.normalize("NFKC", name): value for name, value in overrides.items()}
-        checked = check(tree, column_reader(folder), normal)
-        return Pipeline(checked, [*diagnostics, *checked.diagnostics], tolerance)
+        checked = check(tree, column_reader(folder), normal, draws_reader(folder))
+        return Pipeline(checked, [*diagnostics, *checked.diagnostics], tolerance, listener)
 
     def with_tolerance(self, tolerance: float) -> Pipeline:
-        return Pipeline(self._checked, self.diagnostics, tolerance)
+        return Pipeline(self._checked, self.diagnostics, tolerance, self._listener)
 
     @property
     def model(self) -> Model:
@@ -158,7 +164,7 @@ class Pipeline:
     def solver(self) -> Solver:
         from dslc.query.solver import Solver
 
-        return Solver(self.model, self.tolerance)
+        return Solver(self.model, self.tolerance, self._listener)
 
     def query(self, expression: str) -> Query:
         """Checks an expression in the spec's scope. Its text is its name. Raises `SpecError`."""

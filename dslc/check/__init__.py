@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 
 from dslc.check.context import ColumnReader, Context, Poisoned
+from dslc.check.draws import DrawsReader, no_draws
 from dslc.check.expressions import elaborate
 from dslc.check.lints import lints
 from dslc.check.names import Names
@@ -43,11 +44,14 @@ class Checked:
 
 
 def check(
-    spec: ast.Spec, read_column: ColumnReader, overrides: Mapping[str, ast.Expr] = {}
+    spec: ast.Spec,
+    read_column: ColumnReader,
+    overrides: Mapping[str, ast.Expr] = {},
+    read_draws: DrawsReader = no_draws,
 ) -> Checked:
     """`overrides` replace the values of constants, and set inputs for every query."""
     names = Names(with_overrides(spec, overrides))
-    cx = Context(spec.span.source, names, read_column, elaborate)
+    cx = Context(spec.span.source, names, read_column, read_draws, elaborate)
     read_statements(cx, overrides)
     model = assemble(cx)
     problem = Problem(model)

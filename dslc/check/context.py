@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import NamedTuple, TypeVar
 
+from dslc.check.draws import DrawsReader
 from dslc.check.names import Names
 from dslc.check.values import Sort, Value
 from dslc.check.wording import quote
@@ -88,9 +89,11 @@ class Context:
         source: Source,
         names: Names,
         read_column: ColumnReader,
+        read_draws: DrawsReader,
         elaborate: Callable[[Context, ast.Expr], Value],
     ) -> None:
         self.names, self.read_column, self._elaborate = names, read_column, elaborate
+        self.read_draws = read_draws
         self.diagnostics = list(names.diagnostics)
         self.meanings: dict[str, Meaning] = {}
         # A `let` that mentions new names of `for`s has a meaning for each set of their symbols.

@@ -8,8 +8,9 @@ from functools import partial
 from dslc import distributions
 from dslc.check.averages import require_level
 from dslc.check.choices import by_row
-from dslc.check.columns import file_column
+from dslc.check.columns import file_and_column
 from dslc.check.context import Context, both_of, gather
+from dslc.check.draws import draws_law
 from dslc.check.functions import Handler
 from dslc.check.sets import Members, listed
 from dslc.check.shapes import common_type, mapped, rank_name, same_size
@@ -25,8 +26,6 @@ from dslc.ir.logic import less
 from dslc.ir.nodes import FALSE, INF, NEG_INF, Call, Const, Expr, Label
 from dslc.ir.traverse import walk
 from dslc.model import operators
-from dslc.model.obligations import Membership
-from dslc.model.spec import Role
 from dslc.syntax import ast
 
 
@@ -289,16 +288,8 @@ def _censored(cx: Context, node: ast.Call) -> Value:
 
 
 def _draws(cx: Context, node: ast.Call) -> Value:
-    column = file_column(cx, node)
-    cx.numeric(column, node.span)
-    if cx.target is None or cx.target.role is not Role.PARAMETER or cx.target.symbol.shape:
-        message = "`Draws` can only be the prior of a single parameter"
-        raise cx.error("prior-only", message, node.span, "declare one parameter for each column")
-    check = Membership("outside-space", node.span, cx.target.name, column.expr, place=column.place)
-    cx.effects.checks.append(check)
-    file = node.arguments[0]
-    assert isinstance(file, ast.String)
-    return Value(distributions.Draws(Label(file.value), column.expr).node, Sort.LAW)
+    file, name = file_and_column(cx, node)
+    return draws_law(cx, file, name, node.span)
 
 
 _EVALUATIONS = {

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from fractions import Fraction
 from functools import cache
 from itertools import islice
@@ -25,7 +26,7 @@ class Column(tuple[Fraction | str, ...]):
 
 def read_column(path: Path, column: str) -> Column:
     """Raises `SolveError`, naming the file, row and column."""
-    return _column(_open(path, str(path)), column)
+    return _column(open_csv(path, str(path)), column)
 
 
 def column_reader(folder: Path) -> Callable[[str, str], Column]:
@@ -33,7 +34,7 @@ def column_reader(folder: Path) -> Callable[[str, str], Column]:
 
     @cache
     def file(name: str) -> CsvFile:
-        return _open(folder / name, name)
+        return open_csv(folder / name, name)
 
     @cache
     def read(name: str, column: str) -> Column:
@@ -42,32 +43,43 @@ def column_reader(folder: Path) -> Callable[[str, str], Column]:
     return read
 
 
-def _open(path: Path, name: str) -> CsvFile:
-    try:
+def existing(path: Path, name: str) -> Path:
+    with _reading(name):
         if not path.is_file():
             raise SolveError("missing-file", f"there is no file {name}", f"looked for {path}")
-        if path.stat().st_size > MAX_CSV_BYTES:
-            raise _too_large(name, f"{MAX_CSV_BYTES:,} bytes")
+    return path
+
+
+def open_csv(path: Path, name: str) -> CsvFile:
+    with _reading(name):
+        if existing(path, name).stat().st_size > MAX_CSV_BYTES:
+            raise too_large(name, f"{MAX_CSV_BYTES:,} bytes")
         return CsvFile(name, path.read_bytes())
+
+
+@contextmanager
+def _reading(name: str) -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
         raise SolveError("unreadable-file", f"cannot read {name}: {error.strerror}") from None
 
 
-def _too_large(name: str, limit: str) -> SolveError:
+def too_large(name: str, limit: str) -> SolveError:
     message = f"{name} is larger than the limit of {limit}"
     return SolveError("file-too-large", message, "keep only the columns and rows that you need")
 
 
 def _column(file: CsvFile, name: str) -> Column:
     header, place = file.find(name)
-    cells = _Cells(file, name)
+    cells = Cells(file, name)
     row = None
     for row in islice(file.rows_below(header), MAX_CSV_ROWS + 1):
         cells.by_row[row.number] = row.cells[place]
     if row is None:
         raise SolveError("empty-file", f"{file.name} has no rows below its header", "add the data")
     if len(cells.by_row) > MAX_CSV_ROWS:
-        raise _too_large(file.name, f"{MAX_CSV_ROWS:,} rows")
+        raise too_large(file.name, f"{MAX_CSV_ROWS:,} rows")
     if row.cells[0].casefold().rstrip(":") in _TOTALS:
         message = f"{file.name}, row {row.number}: the last row is a total, not an observation"
         raise SolveError("total-row", message, "remove it; if it is data, rename its first cell")
@@ -76,7 +88,7 @@ def _column(file: CsvFile, name: str) -> Column:
     return column
 
 
-class _Cells:
+class Cells:
     """The text of a column, which is read as a whole: one notation must fit every cell."""
 
     def __init__(self, file: CsvFile, name: str) -> None:

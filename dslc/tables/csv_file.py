@@ -8,6 +8,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterator
 from difflib import get_close_matches
+from functools import cached_property
 from itertools import islice, pairwise
 from typing import NamedTuple
 
@@ -17,6 +18,7 @@ from dslc.tables.dialect import sniff_delimiter
 
 _SAMPLE_ROWS = 200
 _TITLE_ROWS = 20
+_KEPT_BYTES = 8_000_000  # a smaller file is split into cells once, for all its columns
 
 
 class Row(NamedTuple):
@@ -33,9 +35,9 @@ class CsvFile:
     """`name` is for messages. Every failure is a `SolveError`."""
 
     def __init__(self, name: str, content: bytes) -> None:
-        self.name, self._content = name, content
+        self.name, self.content = name, content
         self._check_encoding()
-        lines = (line for line in self._lines() if line.strip() and not line.startswith("#"))
+        lines = (line for line in self.lines() if line.strip() and not line.startswith("#"))
         try:
             self.delimiter = sniff_delimiter(list(islice(lines, _SAMPLE_ROWS)))
         except ValueError as reason:
@@ -46,6 +48,11 @@ class CsvFile:
         self.sample = self._sample()
         if not self.sample:
             raise SolveError("empty-file", f"{name} is empty", "it needs a header and some rows")
+
+    @property
+    def header(self) -> Row:
+        """The likeliest one."""
+        return self._possible_headers()[0]
 
     def find(self, column: str) -> tuple[Row, int]:
         """The header, and the column's place in it. Letter case and stray spaces do not matter."""
@@ -71,7 +78,7 @@ class CsvFile:
         """The data. A row that does not fit the header is an error, never dropped."""
         named, width, extent = header.cells, len(header.cells), header.extent
         first = None
-        for row in self._rows():
+        for row in self._kept_rows if len(self.content) < _KEPT_BYTES else self._rows():
             if row.number <= header.number:
                 continue
             count = len(row.cells)
@@ -102,11 +109,15 @@ class CsvFile:
 
     def _commented_header(self, first: Row) -> list[Row]:
         """NumPy writes its header as a comment."""
-        above = list(islice(self._lines(), max(first.number - 2, 0), first.number - 1))
+        above = list(islice(self.lines(), max(first.number - 2, 0), first.number - 1))
         if not (above and above[0].startswith("#") and _has_numbers(first)):
             return []
         cells = [cell.strip() for cell in above[0][1:].split(self.delimiter)]
         return [Row(first.number - 1, cells)] if len(cells) == len(first.cells) else []
+
+    @cached_property
+    def _kept_rows(self) -> list[Row]:
+        return list(self._rows())
 
     def _sample(self) -> list[Row]:
         return list(islice(self._rows(), _SAMPLE_ROWS))
@@ -117,7 +128,7 @@ class CsvFile:
 
         def lines() -> Iterator[str]:
             nonlocal start
-            for number, line in enumerate(self._lines(), 1):
+            for number, line in enumerate(self.lines(), 1):
                 if start or (line.strip() and not self._is_comment(line)):
                     start = start or number
                     yield line
@@ -142,17 +153,17 @@ class CsvFile:
             return True
         return len(next(csv.reader([line], delimiter=self.delimiter))) != self._width
 
-    def _lines(self) -> Iterator[str]:
-        return io.TextIOWrapper(io.BytesIO(self._content), encoding="utf-8-sig", newline="")
+    def lines(self) -> Iterator[str]:
+        return io.TextIOWrapper(io.BytesIO(self.content), encoding="utf-8-sig", newline="")
 
     def _check_encoding(self) -> None:
         try:
-            self._content.decode()
-            bad = self._content.find(0)
+            self.content.decode()
+            bad = self.content.find(0)
         except UnicodeDecodeError as error:
             bad = error.start
         if bad >= 0:
-            row = self._content.count(b"\n", 0, bad) + 1
+            row = self.content.count(b"\n", 0, bad) + 1
             message = f"{self.name}, row {row}: the file's encoding is not UTF-8"
             raise SolveError("wrong-encoding", message, 'save it as "CSV UTF-8"')
 
