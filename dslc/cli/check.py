@@ -14,7 +14,8 @@ from dslc.query.results import Results
 
 def main(options: Namespace) -> int:
     def check(path: str) -> Results:
-        return specs.start(path, options).check(options.static)
+        with specs.started(path, options) as pipeline:
+            return pipeline.check(options.static)
 
     checked = {}
     for path, results in specs.for_each(options.paths, check):

@@ -37,8 +37,8 @@ def _same_file(one: str, other: str) -> bool:
 
 
 def _compile(options: Namespace) -> Results:
-    pipeline = specs.start(options.spec, options)
-    code = pipeline.compile(options.target)
+    with specs.started(options.spec, options) as pipeline:
+        code = pipeline.compile(options.target)
     specs.report(pipeline.diagnostics)
     if options.output is None:
         streams.send(code)

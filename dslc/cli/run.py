@@ -5,11 +5,17 @@ from __future__ import annotations
 from argparse import Namespace
 
 from dslc.cli import as_json, as_text, specs, streams
+from dslc.query.results import Results
 
 
 def main(options: Namespace) -> int:
     path = options.spec
-    results = specs.attempt(path, lambda: specs.start(path, options).run(options.queries))
+
+    def run() -> Results:
+        with specs.started(path, options) as pipeline:
+            return pipeline.run(options.queries)
+
+    results = specs.attempt(path, run)
     if options.format == "json":
         streams.send(as_json.run(results))
     else:

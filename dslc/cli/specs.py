@@ -6,10 +6,11 @@ import gc
 import os
 from argparse import Namespace
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from dslc import api
-from dslc.cli import status, streams
+from dslc.cli import progress, status, streams
 from dslc.diagnostics import Diagnostic, Source, Span, SpecError, render
 from dslc.query.results import Results
 
@@ -20,14 +21,18 @@ _STATUS_OF_CODE = {
 }
 
 
-def start(path: str, options: Namespace) -> api.Pipeline:
-    overrides = dict(options.overrides)
-    # Checking builds trees and frees little, so collecting would only scan them again and again.
-    gc.disable()
-    try:
-        return api.Pipeline.start(read(path), Path(path).parent, overrides, options.tolerance)
-    finally:
-        gc.enable()
+@contextmanager
+def started(path: str, options: Namespace) -> Iterator[api.Pipeline]:
+    """The spec's pipeline, under a progress bar: write nothing inside."""
+    source, folder, overrides = read(path), Path(path).parent, dict(options.overrides)
+    with progress.bar(path) as listener:
+        # Checking builds trees and frees little, so collecting would only scan them over and over.
+        gc.disable()
+        try:
+            pipeline = api.Pipeline.start(source, folder, overrides, options.tolerance, listener)
+        finally:
+            gc.enable()
+        yield pipeline
 
 
 def read(path: str) -> Source:
