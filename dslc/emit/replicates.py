@@ -20,6 +20,7 @@ UNSEEN_DRAWS = 10  # an event that is expected this often is missed once in 22,0
 _STANDARD_ERRORS = 4.5
 _HALVES = 7
 _HEAVIEST_TAIL = 0.55  # the variance is infinite from 0.5 on; the rest allows for noise
+_HEAVIEST_WEIGHTED = 0.65  # weights look heavy well before the guard bounds them
 _ROUNDING = 1e-12
 
 
@@ -63,7 +64,7 @@ def mean_of(weights: ArrayLike, values: ArrayLike, bounds: Interval) -> Estimate
     if bounds.bounded:
         if effective_size(unusual) < FEW_DRAWS:
             error += to_float(bounds.high - bounds.low) * UNSEEN_DRAWS / effective_size(shares)
-    elif (k := tail_index(unusual)) > _HEAVIEST_TAIL:
+    elif (k := tail_index(unusual)) > (_HEAVIEST_WEIGHTED if np.ptp(shares) else _HEAVIEST_TAIL):
         reason = f"what is averaged seems to have no finite variance (Pareto k = {k:.2f})"
         raise unreliable(reason, _BOUND_IT)
     elif effective_size(shares * np.abs(numbers)) < FEW_DRAWS:

@@ -11,6 +11,7 @@ from dslc.infer.reductions import TooManyDimensions, simplified
 from dslc.ir.arrays import POSITIONS
 from dslc.ir.nodes import Expr, Kind, Lambda, Symbol
 from dslc.ir.traverse import mentioning, walk
+from dslc.limits import MAX_WORK
 
 # Typical numbers of evaluations.
 _PER_INTEGRAL, _PER_OPEN_SUM, _PER_LONG_SUM = 150, 100, 2_000
@@ -59,6 +60,8 @@ def _in_order(joint: Joint, keep: Symbol | None, order: _Order) -> Joint:
     while joint.latents.keys() - {keep}:
         joint = min(_steps(joint, keep, order), key=_work_of)
         if max(map(_dimensions, joint.expressions())) > _MAX_DIMENSIONS:
+            raise TooManyDimensions
+        if _work_of(joint) > MAX_WORK:
             raise TooManyDimensions
         joint = simplified(joint if keep else joint.pruned(keep_improper=True), keep)
     return joint

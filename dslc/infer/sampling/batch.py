@@ -19,6 +19,7 @@ from dslc.runtime.vector.blocks import in_blocks
 _TOLERANCE = 1e-6  # of kernels inside: far below any sampling error
 _NUMBERS_IN_CACHE = 60_000
 _ROWS_IN_BLOCK = 8_192
+_INVERSE_WORK = 400  # of a quantile that is found by iteration
 _LONG_LOOP = 32
 _MANY_TERMS = 3
 
@@ -39,7 +40,9 @@ class Batch:
         self._printed = VectorFunction(steps, [*symbols, *self._products], {})
         self._rank, self._is_numerical = len(expr.shape), steps.is_numerical
         self._rows = int(min(_ROWS_IN_BLOCK, max(_NUMBERS_IN_CACHE // max(steps.width, 1), 4)))
-        self.work = max(steps.work, 1)  # in simple operations, for one point
+        inverses = [s for s in steps if s.op == "call" and s.form.detail.endswith("_quantile")]
+        slow = sum(s.binder.runs for s in inverses if s.form.detail != "normal_quantile")
+        self.work = max(steps.work + _INVERSE_WORK * slow, 1)  # simple operations, for one point
 
     def __call__(self, points: Floats) -> Floats:
         with np.errstate(all="ignore"):

@@ -1,4 +1,4 @@
-"""Before sampling, removes the informed latents that have a closed form."""
+"""Before sampling, removes the latents that have a closed form."""
 
 from __future__ import annotations
 
@@ -12,12 +12,13 @@ from dslc.ir.nodes import Expr, Symbol
 from dslc.ir.traverse import walk
 
 _MOST_NEW_NODES = 300
+_FEW_OUTCOMES = 3
 
 
 def collapsed(joint: Joint, *, keep_operand: bool = False) -> Joint:
     """Conjugate children and finite states go, which leaves a smoother, smaller posterior."""
     core = informed(joint)
-    for symbol in reversed(parents_first(core)):
+    for symbol in reversed(parents_first(joint if core.latents else core)):
         kept = keep_operand and symbol in joint.operand.free
         if joint.shortcuts and not kept and _is_worth_trying(joint, core, symbol):
             joint = _without(joint, symbol) or joint
@@ -25,10 +26,12 @@ def collapsed(joint: Joint, *, keep_operand: bool = False) -> Joint:
 
 
 def _is_worth_trying(joint: Joint, core: Joint, symbol: Symbol) -> bool:
-    """A level below others, or a finite state. Top-level parameters sample well as they are."""
+    """An outcome, a lower level or a finite state. Top-level parameters sample well as they are."""
     latent = joint.latents[symbol]
     if latent.listed or any(child not in core.latents for child in joint.children(symbol)):
         return False
+    if symbol not in core.latents:
+        return len(joint.latents) - len(core.latents) <= _FEW_OUTCOMES
     return bool(joint.random_in(latent.law or latent.domain.node)) or not latent.domain.is_interval
 
 

@@ -10,10 +10,23 @@ from dslc import distributions as families
 from dslc.diagnostics import unsupported
 from dslc.distributions import law_of
 from dslc.distributions.law import Law
+from dslc.distributions.real import Cauchy
 from dslc.infer.joint import Joint, Latent
 from dslc.infer.laws import components_of, domain_of, is_plain
 from dslc.ir import arrays, numerics
-from dslc.ir.functions import HALF, clip, exp, floor, log, logistic, softplus, xlog1py, xlogy
+from dslc.ir.functions import (
+    HALF,
+    PI,
+    clip,
+    exp,
+    floor,
+    log,
+    logistic,
+    softplus,
+    tan,
+    xlog1py,
+    xlogy,
+)
 from dslc.ir.interval import Interval
 from dslc.ir.logic import at_most, both, cases, less, where
 from dslc.ir.nodes import (
@@ -154,6 +167,8 @@ def _from_law(law: Law, uniform: Uniform) -> Expr:
         return clip(_from_law(law.base, uniform), law.args[1], law.args[2])
     if isinstance(law, families.Shifted):
         return _from_law(law.base, uniform) + law.args[1]
+    if isinstance(law, Cauchy):  # its own quantile keeps digits that no draw needs, slowly
+        return law.args[0] + law.args[1] * tan(PI * (uniform() - HALF))
     return _quantile(law, uniform())
 
 

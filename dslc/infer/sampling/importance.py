@@ -19,9 +19,12 @@ from dslc.limits import MAX_SAMPLED_PARAMETERS, MAX_WORK
 
 FEWEST_DRAWS = 2**14
 _PILOT_DRAWS = 2**12
+_CHEAP_WORK = 5_000
 _ROUNDS = 12
-_MAX_PARTS = 6
+_MAX_SPLITS = 5
 _NEGLIGIBLE = 25.0  # in log mass
+_FREEDOMS = (4.0, 10.0, 100.0)
+_BENT_FREEDOM = 6.0  # a bent posterior has arms that the pilot draws have not reached
 _GOOD_EFFICIENCY = 0.75
 _LEAST_EFFICIENCY = 0.05
 _HEAVIEST_TAIL = 0.6
@@ -90,21 +93,30 @@ class Posterior:
             raise unreliable("the posterior rises along a ridge whose peak was not found")
         return settled or modes[:1]
 
+    def _pilot_size(self, turn: int) -> int:
+        """A costly likelihood has many data, so the first guess is likely to be good."""
+        if self.work < _CHEAP_WORK:
+            return _PILOT_DRAWS * (4 if turn >= _ROUNDS // 2 else 1)
+        return _PILOT_DRAWS if turn else _PILOT_DRAWS // 4
+
     def _adapted(self, modes: list[Mode]) -> Proposal:
         shares = np.maximum(softmax([mode.log_mass for mode in modes]), 0.02)
         parts = zip(shares, modes, strict=True)
         proposal = Proposal([Student(share, m.place, m.root, 100.0) for share, m in parts])
         tried: list[tuple[float, Proposal]] = []
         for turn in range(_ROUNDS):
-            uniforms = sobol(self.size + EXTRA_COORDINATES, _PILOT_DRAWS, 2, turn)
+            count = self._pilot_size(turn)
+            uniforms = sobol(self.size + EXTRA_COORDINATES, count, 2, turn)
             points, logs = self._weighed(proposal, uniforms)
-            efficiency = effective_size(_normalized(logs)) / _PILOT_DRAWS
-            if efficiency > _GOOD_EFFICIENCY:
+            efficiency = effective_size(_normalized(logs)) / count
+            if efficiency > _GOOD_EFFICIENCY and len(proposal.parts) == len(modes):
                 return proposal
             tried.append((efficiency, proposal))
-            if turn >= 2 and efficiency > _LEAST_EFFICIENCY and len(proposal.parts) < _MAX_PARTS:
+            enough = efficiency * count > 10 * self.size
+            if turn >= 2 and enough and len(proposal.parts) < len(modes) + _MAX_SPLITS:
                 proposal = proposal.split()
-            proposal = proposal.refitted(points, _tempered(logs, 5 * self.size))
+            freedoms = _FREEDOMS if len(proposal.parts) == len(modes) else (_BENT_FREEDOM,)
+            proposal = proposal.refitted(points, _tempered(logs, 5 * self.size), freedoms)
         # An early proposal can look good by not reaching what it misses.
         return max(tried[_ROUNDS // 2 :], key=lambda pair: pair[0])[1]
 

@@ -15,7 +15,7 @@ from dslc.infer.sampling.points import sobol
 LogDensity = Callable[[Floats], Floats]  # of points in columns; never NaN
 
 MAX_MODES = 32
-_FEWEST_SEARCHES, _SCATTERED = 4, 32
+_FEWEST_SEARCHES, _SCATTERED = 2, 32
 _STEP = 0.25  # of differences, in standard deviations
 _MAX_STEPS = 60
 _STRIDES = 2.0 ** np.arange(-20, 8)
@@ -48,7 +48,8 @@ def find_modes(density: LogDensity, dimensions: int, budget: float) -> list[Mode
     for turn, start in enumerate(_starts(counted, dimensions, found)):
         if mode := _climb(counted, start, found):
             found.append(mode)
-        if len(found) > MAX_MODES or (budget < 0 and turn >= _FEWEST_SEARCHES + 2 * len(found[1:])):
+        peaks = sum(mode.settled for mode in found)
+        if len(found) > MAX_MODES or (budget < 0 and turn >= _FEWEST_SEARCHES + 2 * peaks):
             break
     found.sort(key=lambda mode: (not mode.settled, -mode.log_mass))
     return found

@@ -14,7 +14,6 @@ from dslc.infer.sampling.batch import times
 
 EXTRA_COORDINATES = 2  # one picks the part, one the radius
 _GUARD_SHARE, _GUARD_WIDTH, _GUARD_FREEDOM = 1 / 16, 1.5, 2.0
-_FREEDOMS = (4.0, 10.0, 100.0)
 _REFITS = 4
 
 
@@ -64,10 +63,10 @@ class Proposal:
     def log_density(self, points: Floats) -> Floats:
         return np.asarray(logsumexp([part.log_density(points) for part in self._all], axis=0))
 
-    def refitted(self, points: Floats, weights: Floats) -> Proposal:
+    def refitted(self, points: Floats, weights: Floats, freedoms: Sequence[float]) -> Proposal:
         """By expectation-maximization, for the tails that fit best."""
         fits = []
-        for freedom in _FREEDOMS:
+        for freedom in freedoms:
             parts = [part._replace(freedom=freedom) for part in self.parts]
             for _ in range(_REFITS):
                 owners = softmax([part.log_density(points) for part in parts], axis=0)

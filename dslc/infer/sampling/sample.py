@@ -54,7 +54,7 @@ class Sample:
 
 
 def _fitted(core: Joint) -> tuple[Posterior, tuple[Symbol, ...], dict[Symbol, Expr]]:
-    """In the plain coordinates, or in standardized ones if a hierarchy does better in those."""
+    """A hierarchy is tried in standardized coordinates, and then in plain ones."""
     read = frozenset[Symbol]().union(*[expr.free for expr in core.expressions()])
     if unknown := sorted(symbol.name for symbol in read.difference(core.latents)):
         name = unknown[0].partition("$")[0].partition("'")[0]
@@ -65,7 +65,7 @@ def _fitted(core: Joint) -> tuple[Posterior, tuple[Symbol, ...], dict[Symbol, Ex
             "`Draws`",
         )
     fits, refusals = [], []
-    for standardized in (False, True)[: 1 + any(map(core.children, core.latents))]:
+    for standardized in (True, False) if any(map(core.children, core.latents)) else (False,):
         target, values = unconstrained(core, standardized=standardized)
         found = posterior_of(target)
         if isinstance(found, SolveError):
