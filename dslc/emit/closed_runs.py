@@ -16,11 +16,13 @@ from dslc.emit.steps import Steps
 from dslc.ir import arrays, numerics
 from dslc.ir.nodes import Call, Const, Expr, Kind, Lambda
 from dslc.ir.stored import sample_mean
+from dslc.ir.traverse import walk
 from dslc.limits import MAX_LOOP_LENGTH
 
 _ROUNDING_INSIDE = 1e-13  # relative, allowed for the arithmetic of printed code
 _NEGLIGIBLE = 1e-11  # a constant's relative error that is added rather than traced
 _TRACED_ALONE = 3
+_HINTED = (numerics.measure, numerics.root, numerics.minimize)  # by their 4th and 5th arguments
 
 
 class Runner:
@@ -99,17 +101,23 @@ def estimated(expr: Call, runner: Runner, estimate: Callable[[Expr], Estimate]) 
     """Adds what the outermost kernel cannot know of: inner kernels, inexact constants, samples."""
     steps = runner.steps(expr)
     value, error = runner.run(expr, steps)
-    constants = {node: estimate(node) for node in steps.lowering.folded}
+    hints = _hints_only(expr)
+    constants = {node: estimate(node) for node in steps.lowering.folded if node not in hints}
     relative = {node: _relative_error(constant) for node, constant in constants.items()}
-    allowance = _ROUNDING_INSIDE + max(
-        (r for r in relative.values() if r <= _NEGLIGIBLE), default=0
-    )
-    if any(step.is_kernel and step.expr.free for step in steps):
-        allowance += numerics.kernel_tolerance(runner.tolerance)
+    is_nested = any(step.is_kernel and step.expr.free for step in steps)
+    inner = numerics.kernel_tolerance(runner.tolerance) * is_nested
+    # A constant that is as accurate as the inner kernels is allowed for as they are.
+    traced = [
+        node
+        for node, r in relative.items()
+        if r > _NEGLIGIBLE and max(r, *leaves(constants[node].error)) > inner
+    ]
+    added = max((r for node, r in relative.items() if node not in traced), default=0)
+    allowance = _ROUNDING_INSIDE + inner + added
     if expr.kind is Kind.REAL:
         least = float(expr.op is numerics.log_mass)  # whose error is the mass's relative one
         error = _mapped(lambda v, e: e + allowance * max(abs(v), least), value, error)
-    for signs in _trials([node for node in constants if relative[node] > _NEGLIGIBLE]):
+    for signs in _trials(traced):
         moved = {node: _moved(constants[node], sign) for node, sign in signs.items()}
         other = _rerun(expr, runner, moved)
         error = _mapped(lambda v, e, o: e + abs(o - v), value, error, other)
@@ -121,6 +129,18 @@ def estimated(expr: Call, runner: Runner, estimate: Callable[[Expr], Estimate]) 
         others = [_rerun(expr, runner, {weights: half.tolist()}) for half in halves]
         error = _mapped(lambda v, e, *o: e + error_from_halves(v, o), value, error, *others)
     return Estimate(value, error)
+
+
+def _hints_only(expr: Expr) -> set[Expr]:
+    """The nodes that only tell kernels where to look, so that their errors have no effect."""
+    effective, pending = set(), [expr]
+    while pending:
+        node = pending.pop()
+        if node not in effective:
+            effective.add(node)
+            has_hints = isinstance(node, Call) and node.op in _HINTED
+            pending += node.args[:3] + node.args[5:] if has_hints else node.args
+    return set(walk(expr)) - effective
 
 
 def _rerun(expr: Call, runner: Runner, moved: dict[Expr, Any]) -> Any:

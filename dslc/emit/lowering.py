@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from fractions import Fraction
 from typing import Any, NamedTuple
 
@@ -92,10 +92,13 @@ class Lowering:
         self.fold, self.tolerance, self.facts = fold, tolerance, facts
         self.given, self.sizes = given, frozenset(sizes)
         self.folded: dict[Expr, None] = {}  # the expressions that became constants
+        self.chosen: Mapping[Expr, Form] = {}  # where a target has a better form than the usual
 
     def form(self, expr: Expr) -> Form:
         if isinstance(expr, Symbol) or expr in self.given:
             return Form("symbol")
+        if expr in self.chosen:
+            return self.chosen[expr]
         if isinstance(expr, Const):
             return Form("literal", detail=_plain_number(expr.value))
         if isinstance(expr, Label):

@@ -84,6 +84,8 @@ class Placement:
         if step.op in ("function", "edges"):
             return latest, False
         home = self.bodies[step.binder]
+        if step.op == "remembered":
+            return home, False
         cheap = self._weights[step] <= _CHEAP
         if latest.depth - home.depth > _DEEPEST and not cheap:
             return home, True

@@ -25,6 +25,7 @@ _WISHES = {
     "compare": "holds", "and": "holds", "or": "holds", "not": "holds", "build": "items",
     "array": "items", "measure": "weights", "log_mass": "log_mass", "average": "mean",
     "root": "root", "minimize": "best", "measure_quantile": "quantile", "element": "item",
+    "part": "weights", "recall": "weights", "remembered": "weights_at",
     "choose": "best", "sum": "total",
 }  # fmt: skip
 

@@ -42,11 +42,13 @@ from dslc.emit.printer import (
     quoted,
     raised,
 )
+from dslc.emit.sharing import with_shared_measures
 from dslc.emit.steps import LEAVES, Step, Steps
 from dslc.ir.nodes import Expr, Kind
 
 _DEEPEST_LOOP = 10  # Python allows 20 `for` statements inside each other
 _LONGEST_CHOICE = 96  # characters of a conditional expression
+_MEASURES_KEPT = 2048  # by one function, during one call
 _MEASURE = Origin("dslc.runtime.scalar.measure", "Measure")
 _IN_MATH = frozenset({"sin", "cos", "tan", "atan"})
 _ROUNDINGS = {"floor": "rounded_down", "ceil": "rounded_up", "round": "rounded"}
@@ -64,6 +66,7 @@ class ScalarPrinter(Printer):
     package = "scalar"
 
     def __init__(self, steps: Steps, parameters: Mapping[Expr, Code], locals: Locals) -> None:
+        steps = with_shared_measures(steps)
         super().__init__(steps, parameters, locals)
         self.placement = Placement(steps)
         self.statements: dict[Scope | None, list[Statement]] = defaultdict(list)
@@ -231,6 +234,7 @@ class ScalarPrinter(Printer):
             return call(self.helper("values", _ROUNDINGS[name]), *operands)
         bounds = step.operands[0].expr.bounds
         plain = (name == "exp" and bounds.high < 700) or (name == "log" and bounds.low > 1e-300)
+        plain |= name == "log1p" and bounds.low > -0.99
         return call(
             self.library(name) if plain or name in _IN_MATH else self.special(name), *operands
         )
@@ -367,8 +371,9 @@ class ScalarPrinter(Printer):
     def _function(self, step: Step, value: Code) -> Code:
         parameter = f"{self.variable(step)}: {annotation(self.names, 'float')}"
         body = self.block(step, 0, value)
+        returns = "Measure" if step.expr.kind is Kind.OTHER else "float"
         return self.define(
-            step, self.locals.claim("f"), parameter, annotation(self.names, "float"), body
+            step, self.locals.claim("f"), parameter, annotation(self.names, returns), body
         )
 
     def _edges(self, step: Step, *values: Code) -> Code:
@@ -384,6 +389,17 @@ class ScalarPrinter(Printer):
         edges = operands[4] if len(operands) > 4 else "None"
         fixed = self.defined(step, operands[:3])
         return self.kernel(step, "measure", *fixed, marks, edges, *self.accuracy)
+
+    def _part(self, step: Step, *operands: Code) -> Code:
+        ends = self.defined(step, operands)[1:]
+        return call(self.helper("parts", "measure_part"), operands[0], *ends)
+
+    def _remembered(self, step: Step, function: Code) -> Code:
+        cache = call(self.names.of(Origin("functools", "lru_cache")), str(_MEASURES_KEPT))
+        return call(cache.text, function)
+
+    def _recall(self, step: Step, remembered: Code, point: Code) -> Code:
+        return call(remembered.text, point)
 
     _average = Printer.average
 

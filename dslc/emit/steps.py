@@ -18,7 +18,7 @@ LEAVES = ("symbol", "literal", "constant")
 
 # Rough figures, which only choose between ways of computing the same thing.
 _UNKNOWN_LENGTH = 100
-_EVALUATIONS = {"measure": 150, "average": 100, "root": 15, "minimize": 60}
+_EVALUATIONS = {"measure": 150, "average": 100, "root": 15, "minimize": 60, "remembered": 150}
 _ELEMENTARY = frozenset({"exp", "log", "log1p", "expm1", "abs", "min", "max", "logistic", "xlogy"})
 _SPECIAL_COST = 30
 _KERNEL_COST = 15  # of the kernel's own work, at each point

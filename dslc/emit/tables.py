@@ -18,7 +18,7 @@ from dslc.model.program import Argument
 _MOST_CELLS = 4_096
 _MOST_NUMERICAL_CELLS = 8_192
 _LOOK_UP = 12  # its cost, in simple operations
-_MOST_WORK = 3e9  # for all rows; more would make compiling slow
+_MOST_WORK = 1.5e9  # for all rows: about four seconds of compiling
 
 
 class Axis(NamedTuple):
@@ -77,7 +77,7 @@ def _axis(argument: Argument, estimator: Estimator) -> Axis | None:
     if domain.step is ONE and domain.kind is Kind.INTEGER and high - low < _MOST_NUMERICAL_CELLS:
         members: list[Any] = list(range(math.ceil(low), math.floor(high) + 1))
     else:
-        count = domain.count
+        count = domain.cardinality
         few = isinstance(count, Const) and count.value <= _MOST_NUMERICAL_CELLS
         if not few or domain.node.free or (domain.step and not limits_of(domain).scale):
             return None

@@ -13,7 +13,20 @@ from dslc.ir.functions import PI as _PI
 from dslc.ir.functions import absolute, ceil, floor, maximum, minimum, nearest, sin
 from dslc.ir.interval import Interval
 from dslc.ir.logic import at_most, equal, less, where
-from dslc.ir.nodes import ONE, ZERO, Call, Const, Expr, Kind, Lambda, Op, Symbol, terms_of
+from dslc.ir.nodes import (
+    INF,
+    NEG_INF,
+    ONE,
+    ZERO,
+    Call,
+    Const,
+    Expr,
+    Kind,
+    Lambda,
+    Op,
+    Symbol,
+    terms_of,
+)
 from dslc.ir.traverse import walk
 
 TIE = 1e-12  # risks that agree to this, relatively, tie
@@ -91,7 +104,8 @@ def edges(function: Lambda) -> list[Expr]:
         if not isinstance(node, Call):
             continue
         if node.op in (less, at_most, equal) and node.args[0].kind is not Kind.LABEL:
-            found.append(node.args[0] - node.args[1])
+            if INF not in node.args and NEG_INF not in node.args:  # or it has no sign change
+                found.append(node.args[0] - node.args[1])
         elif node.op is absolute:
             found.append(node.args[0])
         elif node.op in (minimum, maximum) and not _clamps_a_share(node):

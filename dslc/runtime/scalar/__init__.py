@@ -1,11 +1,14 @@
 """Kernels on floats. Standard library only, Python 3.9.
 
 measure.py
-    measure(log_weight, low, high, landmarks=(), edges=None, tolerance=1e-8)
+    measure(log_weight, low, high, landmarks=(), edges=None, tolerance=1e-8, limit=1e-6)
     integer_measure(the same)
         .log_mass                  .log_mass_error
-        .average(f, edges=None)    .average_with_error(f, edges=None) -> (value, error)
+        .average(f, edges=None, may_be_infinite=False)
+                                   .average_with_error(the same) -> (value, error)
         .quantile(q)               .quantile_with_error(q) -> (value, error)
+parts.py
+    measure_part(whole, low, high), a measure on the reals with the weight of `whole`
 roots.py
     root(g, low, high, guess=nan, scale=nan)
     integer_root(the same)
@@ -24,7 +27,9 @@ Limits:
 - A narrow peak that leaves no trace in the log weight around it, as in a mixture, is found only
   with a landmark. A narrow event is found only through `edges`. A valley narrower than the grid
   that `guess` and `scale` set can be missed.
-- Where rounding keeps the tolerance out of reach, a relative error up to 1e-6 is accepted, and
-  reported. Log weights beyond 1e10 in size are refused.
+- Where rounding keeps the tolerance out of reach, a relative error up to `limit` is accepted,
+  and reported. Log weights beyond 1e10 in size are refused.
+- An infinite value of f is taken for an overflow on the way to it, and so for unknown, unless f
+  `may_be_infinite` or is seen to climb out of the range of floats.
 - Terms that are summed one by one are taken to be right to their last digits.
 """

@@ -52,7 +52,7 @@ class Measure:
         limit: float,
     ) -> None:
         self.log_weight, self.axis, self.tolerance = log_weight, axis, tolerance
-        self.limit = max(tolerance, limit)
+        self.edges, self.limit = edges, max(tolerance, limit)
         self.landmarks = sorted(set(axis.inside(list(landmarks))))
         self.points: list[float] = []  # the survey's samples
         self.pieces: list[Piece] = []
@@ -69,6 +69,11 @@ class Measure:
             self.lay_out_whole([low + (high - low) * share for share in (0.1, 0.5, 0.9)])
         else:
             self.lay_out(edges)
+        self.resolve()
+
+    def resolve(self) -> None:
+        """Refine the pieces until they give the mass to the tolerance."""
+        axis = self.axis
         estimates = self.refine([piece.estimate(None) for piece in self.pieces], None)
         self.pieces = [estimate.piece for estimate in estimates]
         self.mass = sum([estimate.value for estimate in estimates])

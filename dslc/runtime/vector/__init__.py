@@ -3,10 +3,11 @@
 The names and meanings are those of `dslc.runtime.scalar`, with the batch's `shape` in front:
 
 measure.py
-    measure(shape, log_weight, low, high, landmarks=(), edges=None, tolerance=1e-8)
+    measure(shape, log_weight, low, high, landmarks=(), edges=None, tolerance=1e-8, limit=1e-6)
     integer_measure(the same)
         .log_mass                         .log_mass_error
-        .average(shape, f, edges=None)    .average_with_error(shape, f, edges=None)
+        .average(shape, f, edges=None, may_be_infinite=False)
+                                          .average_with_error(the same)
         .quantile(q)                      .quantile_with_error(q)
 roots.py
     root(shape, g, low, high, guess=nan, scale=nan)

@@ -15,7 +15,7 @@ from dslc.runtime.common.expansions import (
     beta_gap,
 )
 from dslc.runtime.vector.elementary import log1mexp
-from dslc.runtime.vector.lgamma import count_deviance, lbeta, stirling_error
+from dslc.runtime.vector.lgamma import count_deviance, lbeta, log_rising, stirling_error
 from dslc.runtime.vector.rows import Reals, fill_rows, patch_rows
 from dslc.runtime.vector.tails import (
     FAR_TAIL,
@@ -71,6 +71,11 @@ def _log_far_beta_cdf(kernel: Reals, x: Reals, a: Reals, b: Reals, gap: Reals) -
     return kernel - np.log(lower_tail_fraction(a, x, b * x, gap))
 
 
+def _log_leading_power(x: Reals, a: Reals, b: Reals) -> Reals:
+    """The log of the lower tail at a vanishing x. It keeps its digits as `a` nears 0."""
+    return a * np.log(x) + log_rising(b, a) - log_rising(1.0, a)
+
+
 def _log_hard_beta_cdf(x: Reals, y: Reals, a: Reals, b: Reals) -> Reals:
     deviance, gap = _beta_deviance(x, y, a, b)
     far = (deviance >= CENTRAL_DEVIANCE) | (np.minimum(a, b) < CENTRAL_FROM)
@@ -80,6 +85,8 @@ def _log_hard_beta_cdf(x: Reals, y: Reals, a: Reals, b: Reals) -> Reals:
     kernel = _log_beta_peak(a, b) - deviance
     tail = patch_rows(tail, far & lower, _log_far_beta_cdf, kernel, x, a, b, gap)
     tail = patch_rows(tail, far & ~lower, _log_far_beta_cdf, kernel, y, b, a, -gap)
+    tail = patch_rows(tail, lower & (x * (a + b) < 1e-290), _log_leading_power, x, a, b)
+    tail = patch_rows(tail, ~lower & (y * (a + b) < 1e-290), _log_leading_power, y, b, a)
     return np.where(lower, tail, log1mexp(tail))
 
 
