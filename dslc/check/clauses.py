@@ -227,7 +227,7 @@ def _whole_members(cx: Context, node: ast.For, target: Value, members: Members) 
 
 def _closed_ends(domain: Domain) -> list[Expr]:
     """The first and last members of a grid. A search of an interval need not reach its ends."""
-    count = domain.count
+    count = domain.cardinality
     if domain.step is None or count is None or not domain.bounds.bounded:
         return []
     return [domain.low, domain.low + (count - 1) * domain.step]

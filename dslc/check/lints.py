@@ -24,6 +24,9 @@ _SAYINGS = ("", "say_", "call_", "guess_", "decide_", "declare_", "choose_", "pi
 
 
 def lints(cx: Context, problem: Problem) -> Iterator[Diagnostic]:
+    if not cx.names.statements:
+        fix = "if it should have some, it may have been cut short; otherwise remove it"
+        yield _warning("empty-spec", "this spec has no statements", Span(cx.source, 0, 0), fix)
     yield from _unused(cx)
     yield from _rules_without_data(cx, problem)
     yield from _intervals_of_integers(cx)
@@ -70,7 +73,7 @@ def _intervals_of_integers(cx: Context) -> Iterator[Diagnostic]:
 
 def _few_members(problem: Problem, name: str) -> list[Expr]:
     domain = problem.domain(name)
-    count = domain.count
+    count = domain.cardinality
     is_small = isinstance(count, Const) and count.value <= _LARGEST_SET
     members = domain.members() if is_small and not problem.variable(name).symbol.shape else None
     return members if members and all(map(is_literal, members)) else []

@@ -88,7 +88,7 @@ def _check_set(cx: Context, node: ast.For, how: str, domain: Domain) -> bool:
         message = f"{quote(node.domain.span)} is {what}, so its members cannot be listed"
         fix = "list the values in braces, as in `{10, 100}`, or write a grid: `0..1 step 0.1`"
         raise cx.error("infinite-set", message, node.domain.span, fix)
-    count = ends.count
+    count = ends.cardinality
     if how in _LISTS_MEMBERS and isinstance(count, Const) and count.value > MAX_SET_SIZE:
         message = f"this set has {count} members; the limit is {MAX_SET_SIZE:,}"
         raise cx.error("too-large", message, node.domain.span, "use a larger `step`")
@@ -122,7 +122,7 @@ def _on_arrays(
     cx: Context, node: ast.For, how: str, symbol: Symbol, domain: Domain, keep: Expr, body: Expr
 ) -> Expr | None:
     def over(item: Expr) -> Expr:
-        count = domain.count
+        count = domain.cardinality
         if isinstance(count, Const) and (domain.values or count.value <= _MOST_UNROLLED):
             nodes = count.value * sum(len(part.args) for part in mentioning(item, symbol))
             if nodes > MAX_UNROLLED_NODES:

@@ -22,7 +22,7 @@ _MAX_UNROLLED = 200
 def bayes(setting: Setting) -> SolvedRule:
     if setting.action.shape:
         return _by_component(setting)
-    actions, count = setting.actions, setting.actions.count
+    actions, count = setting.actions, setting.actions.cardinality
     if actions.values is not None:
         ordered = actions.values
         if all(isinstance(value, Const) for value in ordered):
@@ -39,8 +39,8 @@ def bayes(setting: Setting) -> SolvedRule:
 def _on_grid(setting: Setting) -> SolvedRule:
     """Counts steps from the start of the grid."""
     grid = setting.actions
-    assert grid.step is not None and grid.count is not None
-    steps = Domain(ZERO, grid.count - 1, step=ONE)
+    assert grid.step is not None and grid.cardinality is not None
+    steps = Domain(ZERO, grid.cardinality - 1, step=ONE)
     k = fresh(steps.symbol("k"))
     action = {setting.action: grid.low + k * grid.step}
     beliefs = setting.beliefs.map(lambda expr: substitute(expr, action))

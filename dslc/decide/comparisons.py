@@ -7,6 +7,7 @@ from dslc.ir import arrays
 from dslc.ir.algebra import collect, expand, sign_of, size, together
 from dslc.ir.functions import absolute
 from dslc.ir.inequalities import bound_of, isolate
+from dslc.ir.interval import magnitude
 from dslc.ir.logic import at_most, less
 from dslc.ir.nodes import (
     Add,
@@ -111,7 +112,7 @@ def is_cheap(condition: Expr) -> bool:
 
 
 def merged_sums(expr: Expr) -> Expr:
-    """Multiplies out inside sums over data, if that leaves fewer of them, as in a likelihood ratio."""
+    """Multiplies out inside sums over data, if that leaves fewer, as in a likelihood ratio."""
 
     def opened(node: Expr) -> Expr | None:
         args = arrays.total.match(node)
@@ -139,9 +140,11 @@ def forgiving(condition: Expr) -> Expr:
             return node if not node.free or not node.is_condition else None
         left, right = node.args
         whole = (left - right).kind is Kind.INTEGER
-        if whole and all(abs(c) < _LARGEST_EXACT for c, _ in terms_of(left - right)):
+        if whole and all(magnitude(c) < _LARGEST_EXACT for c, _ in terms_of(left - right)):
             return node
-        room = TIE * add(*[abs(c) * absolute(t) for side in node.args for c, t in terms_of(side)])
+        room = TIE * add(
+            *[magnitude(c) * absolute(t) for side in node.args for c, t in terms_of(side)]
+        )
         return at_most(left, right + room) if at_most.match(node) else less(left + room, right)
 
     return rewrite(condition, rule)

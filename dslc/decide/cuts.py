@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 from dslc.decide.comparisons import is_cheap, is_comparison, simplest
 from dslc.decide.statistic import Statistic, only_statistic, standing_for, trend
@@ -13,15 +14,17 @@ from dslc.emit.execute import Undecided, evaluate, evaluate_rows
 from dslc.infer.joint import Joint
 from dslc.ir import arrays, numerics
 from dslc.ir.calculus import direction
-from dslc.ir.functions import inexact
+from dslc.ir.functions import absolute, clip, inexact
 from dslc.ir.inequalities import bound_of
-from dslc.ir.logic import at_most, cases, either, equal, less, negation, where
+from dslc.ir.logic import at_most, both, cases, either, equal, less, negation, where
+from dslc.ir.logspace import log_of
 from dslc.ir.nodes import FALSE, TRUE, Const, Expr, Kind, Label, Lambda
 from dslc.ir.traverse import replace, rewrite, walk
 
 _MAX_VALUES = 20_000
 _MAX_NUMERICAL_VALUES = 1_200
 _MAX_STEPS = 40
+_FAR = 1e15  # a search that ends beyond this has found no crossing
 
 
 def constant(value: object) -> Expr:
@@ -63,7 +66,7 @@ def by_exhaustion(body: Expr, tolerance: float) -> Expr | None:
 def by_monotonicity(
     comparison: Expr, averages: Mapping[Expr, Joint], tolerance: float, tied: Expr | None = None
 ) -> Expr | None:
-    """Finds where a comparison of one posterior average changes, if it changes at most once.
+    """Finds where a comparison of one posterior average changes, once or at most twice.
 
     `tied` is the comparison with room for a tie, which decides next to a cut on whole numbers.
     """
@@ -76,35 +79,65 @@ def by_monotonicity(
         inner = trend(joint, statistic) if outer.free == {part.symbol} else None
         if inner and (sign := direction(outer, part.symbol)):
             whole = statistic.symbol.kind is Kind.INTEGER and tied and only_statistic(tied)
+            search = _Search(tied if tied and whole else comparison, statistic, tolerance)
             try:
-                return _cut(
-                    tied if tied and whole else comparison, statistic, sign * inner, tolerance
-                )
+                if len(inner) == 1:
+                    return search.cut(sign * inner[0], *map(Const, statistic.symbol.bounds[:2]))
+                return search.two_cuts(sign * inner[0], -inner[0] * log_of(value))
             except (SolveError, Undecided):
                 return None  # left to numerics at call time
     return None
 
 
-def _cut(comparison: Expr, statistic: Statistic, sign: int, tolerance: float) -> Expr | None:
-    """`sign` is 1 if the left side gains on the right as the statistic grows."""
-    symbol, hidden = statistic.symbol, statistic.hide(comparison)
-    low, high = (Const(end) for end in symbol.bounds[:2])
-    whole = symbol.kind is Kind.INTEGER
-    passed = negation(hidden) if sign > 0 else hidden
-    gap = where(passed, 1, -1) if whole else sign * (hidden.args[0] - hidden.args[1])
-    start = min(max(0, symbol.bounds.low), symbol.bounds.high)
-    found = evaluate(numerics.root(Lambda(symbol, gap), low, high, start, 1), tolerance)
-    if not symbol.bounds.low < found.value < symbol.bounds.high or abs(found.value) > 1e15:
-        return None
-    if whole:
-        before = at_most(statistic.expr, found.value - 1)
-        return before if sign > 0 else negation(before)
-    cut = inexact(found.value, found.error)
-    return comparison.rebuild([statistic.expr, cut] if sign > 0 else [cut, statistic.expr])
+class _Search(NamedTuple):
+    comparison: Expr
+    statistic: Statistic
+    tolerance: float
+
+    def cut(self, sign: int, low: Expr, high: Expr) -> Expr | None:
+        """`sign` is 1 if the left side gains on the right from `low` to `high`."""
+        (statistic, symbol), hidden = self.statistic, self.statistic.hide(self.comparison)
+        whole = symbol.kind is Kind.INTEGER
+        passed = negation(hidden) if sign > 0 else hidden
+        gap = where(passed, 1, -1) if whole else sign * (hidden.args[0] - hidden.args[1])
+        root = numerics.root(Lambda(symbol, gap), low, high, clip(0, low, high), 1)
+        found = evaluate(root, self.tolerance)
+        if not low.bounds.low < found.value < high.bounds.high or abs(found.value) > _FAR:
+            return None
+        if whole:
+            before = at_most(statistic, found.value - 1)
+            return before if sign > 0 else negation(before)
+        return self.comparison.rebuild([statistic, inexact(*found)][::sign])
+
+    def two_cuts(self, sign: int, dip: Expr) -> Expr | None:
+        """One on each side of the turning point, where `dip` is least."""
+        symbol = self.statistic.symbol
+        low, high = map(Const, symbol.bounds[:2])
+        lowest = numerics.minimize(
+            Lambda(symbol, self.statistic.hide(dip)), low, high, clip(0, low, high), 1
+        )
+        turn = evaluate(lowest, 1e-4).value
+        if abs(turn) > _FAR:
+            return None
+        first, second = self.cut(sign, low, Const(turn)), self.cut(-sign, Const(turn), high)
+        return first and second and (either if sign > 0 else both)(first, second)
+
+
+def _with_room(comparison: Expr, tolerance: float) -> Expr:
+    """Sides that agree within their accuracy are equal, as P(p > 0.5) and 0.5 can be."""
+    left, right = comparison.args
+    room = numerics.tie_slack(left - right, tolerance) * absolute(left if right.free else right)
+    return at_most(left, right + room) if at_most.match(comparison) else less(left + room, right)
+
+
+def agree(first: Expr, second: Expr, tolerance: float) -> bool:
+    """Whether two functions of one statistic are the same at each of its few values."""
+    same = at_most(absolute(first - second), numerics.TIE * absolute(first))
+    return by_exhaustion(same, tolerance) is TRUE
 
 
 def simplified_rule(body: Expr, averages: Mapping[Expr, Joint], tolerance: float) -> Expr:
-    """A rule written by hand, with each comparison of a posterior quantity as a cut if it is one."""
+    """A rule written by hand, with each comparison of an average as a cut if it is one."""
     costly = False
 
     def rule(node: Expr) -> Expr | None:
@@ -114,15 +147,18 @@ def simplified_rule(body: Expr, averages: Mapping[Expr, Joint], tolerance: float
         if not is_comparison(node) or not any(part in averages for part in walk(node)):
             return None
         simple = simplest(node)
-        cut = simple if is_cheap(simple) else by_monotonicity(node, averages, tolerance)
+        if is_cheap(simple):
+            return simple
+        tied = _with_room(node, tolerance)
+        cut = by_monotonicity(node, averages, tolerance, tied)
         costly |= cut is None
-        return cut or node
+        return cut or tied
 
     if not averages:
         return body
     result = as_steps(rewrite(body, rule))
     few_values = body.kind is Kind.LABEL or body.is_condition
-    return (by_exhaustion(body, tolerance) if costly and few_values else None) or result
+    return (by_exhaustion(result, tolerance) if costly and few_values else None) or result
 
 
 def as_table(body: Expr, tolerance: float) -> Expr | None:

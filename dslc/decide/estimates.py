@@ -8,6 +8,7 @@ from dataclasses import replace
 from itertools import pairwise
 
 from dslc.decide import losses
+from dslc.decide.cuts import agree
 from dslc.decide.setting import Setting, SolvedRule
 from dslc.decide.statistic import standing_for
 from dslc.diagnostics import SolveError
@@ -124,7 +125,12 @@ def by_mean(setting: Setting) -> SolvedRule | None:
             )
         return checks.guarded(_finite(setting, weight * target**2, estimate))
 
-    return SolvedRule(finish(value), mean.methods, finish(rounded), summary)
+    body = finish(value)
+    if mean.proper is not TRUE and agree(value, body, setting.tolerance):
+        return SolvedRule(
+            value, mean.methods, rounded, summary
+        )  # the formula holds at the poles too
+    return SolvedRule(body, mean.methods, finish(rounded), summary)
 
 
 def _weighted_mean(setting: Setting, weight: Expr, target: Expr) -> Average:
@@ -279,7 +285,7 @@ def by_search(setting: Setting) -> SolvedRule:
         # What no action changes need not be integrated.
         setting = replace(setting, loss=split_sum(setting.loss, setting.action)[1])
     average_risk = setting.risk(action)
-    risk, count = Lambda(action, average_risk.value), actions.count
+    risk, count = Lambda(action, average_risk.value), actions.cardinality
     if count is not None and count.bounds.high <= _MAX_LISTED:
         risks = arrays.tabulate(count, lambda i: risk(actions.low + i - 1))
         best = actions.low + numerics.choose(risks) - 1

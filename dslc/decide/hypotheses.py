@@ -68,4 +68,4 @@ def two_states(setting: Setting, expr: Expr) -> tuple[Symbol, list[Expr]] | None
         return None
     latent = setting.beliefs.latents[latents[0]]
     domain = domain_of(law_of(latent.law)) if latent.law and is_plain(latent.law) else latent.domain
-    return (latents[0], domain.members() or []) if domain.count is Const(2) else None
+    return (latents[0], domain.members() or []) if domain.cardinality is Const(2) else None

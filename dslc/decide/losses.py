@@ -28,7 +28,7 @@ from dslc.ir.traverse import rewrite, walk
 
 
 def normal_form(loss: Expr, action: Symbol) -> Expr:
-    """Undoes spellings that hide the shape: `abs(e)^2`, `sqrt(e^2)`, `log(d / t)`, `if` on the state."""
+    """Undoes what hides the shape: `abs(e)^2`, `sqrt(e^2)`, `log(d / t)`, `if` on the state."""
 
     def again(expr: Expr) -> Expr:
         return rewrite(expr, rule)
@@ -38,9 +38,8 @@ def normal_form(loss: Expr, action: Symbol) -> Expr:
             return node
         if isinstance(node, Mul):
             return product(_plain_power(again(base), e) for base, e in factors_of(node))
-        if (args := where.match(node)) and action not in args[0].free:
-            if args[1].bounds.finite and args[2].bounds.finite:
-                return args[0] * again(args[1]) + negation(args[0]) * again(args[2])
+        if (args := where.match(node)) and action not in args[0].free and node.bounds.finite:
+            return args[0] * again(args[1]) + negation(args[0]) * again(args[2])
         if (args := log.match(node)) and all(b.bounds.nonnegative for b, _ in factors_of(args[0])):
             return combine((exponent, log(base)) for base, exponent in factors_of(args[0]))
         return None

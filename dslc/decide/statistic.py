@@ -6,11 +6,14 @@ from typing import NamedTuple
 
 from dslc.infer.average import averaged_down_to
 from dslc.infer.joint import Joint
+from dslc.infer.pieces import pieces
 from dslc.infer.reductions import TooManyDimensions
 from dslc.infer.sufficient import assemble, atoms_of
 from dslc.ir import arrays
+from dslc.ir.algebra import collect
 from dslc.ir.calculus import NotDifferentiable, derivative, direction, jumps
-from dslc.ir.nodes import Call, Expr, Kind, Lambda, Symbol, add, fresh, substitute
+from dslc.ir.logic import negation
+from dslc.ir.nodes import ONE, Call, Expr, Kind, Lambda, Symbol, add, fresh, substitute
 from dslc.ir.traverse import replace, walk
 
 _SUMMARIES = (arrays.total, arrays.least, arrays.greatest, arrays.median, arrays.element)
@@ -59,10 +62,11 @@ def only_statistic(expr: Expr) -> Statistic | None:
     return standing_for(found[0]) if len(found) == 1 and not found[0].shape else None
 
 
-def trend(joint: Joint, statistic: Statistic) -> int | None:
-    """Whether the average of the operand rises (1) or falls (-1) with the statistic.
+def trend(joint: Joint, statistic: Statistic) -> tuple[int, ...] | None:
+    """How the operand's average moves as the statistic grows: (1,), (-1,), or one then the other.
 
-    Under a monotone likelihood ratio, the posterior mean of a monotone function is monotone.
+    Under a monotone likelihood ratio, the posterior mean of a monotone function is monotone. In an
+    exponential family, that of a function which rises and then falls does so too (Karlin).
     """
     joint = joint.pruned().components()[0]
     informed = [symbol for symbol in joint.latents if joint.has_evidence(symbol)]
@@ -88,11 +92,26 @@ def trend(joint: Joint, statistic: Statistic) -> int | None:
     if jumps(evidence, t):
         return None
     try:
-        ratio = direction(derivative(evidence, t), theta)
+        score = derivative(evidence, t)
     except NotDifferentiable:
         return None
-    moves = direction(joint.operand, parameter)
-    return ratio * moves if ratio and moves else None
+    if not (ratio := direction(score, theta)):
+        return None
+    if moves := direction(joint.operand, parameter):
+        return (ratio * moves,)
+    is_exponential = all(
+        term is ONE or t not in (term * c).free for term, c in collect(score, theta).items()
+    )
+    return _window(joint.operand, parameter) if is_exponential else None
+
+
+def _window(operand: Expr, parameter: Symbol) -> tuple[int, int] | None:
+    """For the indicator of an interval, up then down; for that of the rest, down then up."""
+    for sign in (1, -1) if operand.is_condition else ():
+        found = pieces(operand if sign > 0 else negation(operand), parameter)
+        if len(found) == 1 and found[0].value is ONE and found[0].guard is ONE:
+            return sign, -sign
+    return None
 
 
 def through(expr: Expr) -> Expr | None:

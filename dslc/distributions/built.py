@@ -341,7 +341,7 @@ class Density(Unnormalized):
 
 
 class Draws(Family):
-    """Its arguments are the file's name, as a label, and the array of draws. Rows pair up by file."""
+    """Its arguments are the file's name, as a label, and the draws. Rows pair up by file."""
 
     @property
     def support(self) -> Support:

@@ -53,7 +53,7 @@ class Counts(Family, abstract=True):
     def partial_mean(self, low: Expr, high: Expr) -> Expr | None:
         biased, mean = self.size_biased_less_one(), self.mean()
         chance = biased and biased.chance(low - 1, high - 1)
-        return mean and chance and mean * chance
+        return mean * chance if mean and chance else None
 
     def cumulants(self) -> tuple[Expr, ...]:
         """From the second on, as far as they are known."""

@@ -92,7 +92,7 @@ class Law:
         return None
 
     def mean(self) -> Expr | None:
-        """`INF` where it diverges and `UNDEFINED` where it does not exist, under an `if` if need be."""
+        """`INF` where it diverges and `UNDEFINED` where there is none, perhaps under an `if`."""
         return None
 
     def central_moment(self, order: int) -> Expr | None:
@@ -116,5 +116,5 @@ class Law:
         return ()
 
     def information(self) -> Sequence[Sequence[Expr | None]] | None:
-        """The Fisher information matrix over `node.args`; None for an argument that is not regular."""
+        """The Fisher information matrix over `node.args`; None where it is not regular."""
         return None

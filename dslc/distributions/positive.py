@@ -28,7 +28,7 @@ class Positive(Family, abstract=True):
     def partial_mean(self, low: Expr, high: Expr) -> Expr | None:
         biased, mean = self.size_biased(), self.mean()
         chance = biased and biased.chance(low, high)
-        return mean and chance and mean * chance
+        return mean * chance if mean and chance else None
 
     def central_moment(self, order: int) -> Expr | None:
         return self.variance() if order == 2 else None

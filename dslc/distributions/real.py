@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from fractions import Fraction
 
 from dslc.distributions.family import POSITIVE, REAL, Argument, Family, Relation, diagonal, spelled
 from dslc.distributions.law import Law, Support
@@ -30,7 +29,7 @@ _LOCATION, _SCALE = Argument("loc", REAL), Argument("scale", POSITIVE)
 
 
 class Symmetric(Family, abstract=True):
-    """A location and a scale, the last two arguments, applied to a law that is symmetric about 0."""
+    """A location and a scale, the last two arguments, of a law that is symmetric about 0."""
 
     def standard_log_density(self, z: Expr) -> Expr:
         raise NotImplementedError
@@ -252,7 +251,7 @@ class Uniform(Family):
         return (self.args[0] + self.args[1]) / 2
 
     def central_moment(self, order: int) -> Expr:
-        return self.width**order * {2: Fraction(1, 12), 3: 0, 4: Fraction(1, 80)}[order]
+        return ZERO if order == 3 else self.width**order / (12 if order == 2 else 80)
 
     def partial_mean(self, low: Expr, high: Expr) -> Expr:
         start, stop = clip(low, *self.args), clip(high, *self.args)

@@ -42,7 +42,7 @@ def average(joint: Joint) -> Average:
 
 
 def _relevant(joint: Joint) -> tuple[Joint, Expr]:
-    """The part that bears on the operand, and the condition for the other evidence to be possible."""
+    """The part that bears on the operand, and the condition for the rest to be possible."""
     main, *others = joint.pruned().components()
     risky = [other for other in others if _can_be_impossible(other)]
     return _ready(main), both(*map(_possible, risky))

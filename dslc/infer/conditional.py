@@ -77,7 +77,7 @@ def _conditional(joint: Joint, symbol: Symbol) -> Conditional | None:
 
 
 def _as_evidence(joint: Joint, child: Symbol) -> Joint:
-    """Moves a child's law among the weights, and the random ends of its range among the constraints."""
+    """Makes a weight of a child's law, and constraints of the random ends of its range."""
     latent = joint.latents[child]
     law = law_of(latent.law) if latent.law else None
     domain = domain_of(law) if law else latent.domain
@@ -125,7 +125,7 @@ class _Builder:
         return self.over(domain_of(law), law, share, top)
 
     def over(self, domain: Domain, law: Law | None, share: Expr, top: bool) -> Marginal:
-        count = domain.count
+        count = domain.cardinality
         few = isinstance(count, Const) and count.value <= _MAX_UNROLLED
         if domain.values is not None or few or domain.step not in (None, ONE):
             return self.enumerated(domain.members() or [], law, share)
@@ -143,7 +143,8 @@ class _Builder:
 
     def enumerated(self, values: list[Expr], law: Law | None, share: Expr) -> Marginal:
         self.methods.add("enumeration")
-        constant, atoms = ZERO, {self.evidence: ONE}
+        constant: Expr = ZERO
+        atoms: dict[Expr, Expr] = {self.evidence: ONE}
         if self.symbol.kind is not Kind.LABEL or any(s.shape for s in self.evidence.free):
             constant, atoms = atoms_of(self.evidence, self.symbol)
         evidence = where(self.allowed, assemble(atoms), NEG_INF)

@@ -100,13 +100,12 @@ def _over_elements(
     """Applies `of` to each element's distribution and values, and reduces the results."""
     if not node.shape:
         return of(node, *values)
-    if items := arrays.array.match(node):
-        if any(item is not items[0] for item in items):
-            parts = [
-                [arrays.element(v, k) if v.shape else v for v in (node, *values)]
-                for k in range(1, len(items) + 1)
-            ]
-            return reduce(arrays.array(*[_over_elements(reduce, of, *part) for part in parts]))
+    if (items := arrays.array.match(node)) and any(item is not items[0] for item in items):
+        parts = [
+            [arrays.element(v, k) if v.shape else v for v in (node, *values)]
+            for k in range(1, len(items) + 1)
+        ]
+        return reduce(arrays.array(*[_over_elements(reduce, of, *part) for part in parts]))
     return reduce(
         arrays.tabulate(
             node.shape[0],

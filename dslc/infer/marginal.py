@@ -105,7 +105,7 @@ class Line:
         if self.symbol not in operand.free:
             return operand
         operand = substitute(operand, {self.symbol: self.variable})
-        cuts = {f for f in forks(explicit(operand, self.variable), self.variable)}
+        cuts = set(forks(explicit(operand, self.variable), self.variable))
         # Terms stay together where they can, since they may cancel.
         apart = isinstance(operand, Add) and len(cuts) > _MAX_JOINT_CUTS
         parts = terms_of(operand) if apart else [(1, operand)]
@@ -209,7 +209,8 @@ class Blend:
         if len(atoms) < len(self.parts):
             return None
         atoms = sorted((atom for atom in atoms if atom[1] is not ZERO), key=lambda atom: atom[0])
-        reached, branches = ZERO, []
+        reached: Expr = ZERO
+        branches = []
         for value, weight in atoms[:-1]:
             reached = reached + weight
             branches.append((at_most(q * (1 - numerics.TIE), reached), value))
@@ -233,6 +234,8 @@ class Listing:
 
     @cached_property
     def log_mass(self) -> Expr:
+        if self.symbol not in self.log_weight.free:
+            return log_of(self.count) + self.log_weight
         return arrays.log_sum_exp(self._each(self.log_weight))
 
     def mean(self, operand: Expr) -> Expr:

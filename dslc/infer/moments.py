@@ -46,7 +46,7 @@ def by_central_moments(law: Law, variable: Symbol, piece: Piece) -> Expr | None:
     known = [moment for moment in moments if moment is not None]
     if len(known) < len(moments):
         return None
-    value = UNDEFINED
+    value: Expr = UNDEFINED
     if about_mean and len(about_mean) == len(raw):
         value = add(about_mean[0], *[c * m for c, m in zip(about_mean[2:], known, strict=True)])
     if not may_diverge(known[-1]):
@@ -74,7 +74,7 @@ def by_tilting(law: Law, variable: Symbol, piece: Piece) -> Expr | None:
     """Powers and exponentials, which keep a law within its family."""
     if not piece.is_whole:
         return None
-    total = ZERO
+    total: Expr = ZERO
     for term, coefficient in collect(piece.value, variable).items():
         average = ONE if term is ONE else by_central_moments(law, variable, Piece(term))
         if average is None and (tilt := tilted_mean(law, variable, term)) is not None:

@@ -62,7 +62,7 @@ def _item_of(sample: Sample, weight: Expr) -> Expr | None:
 
 
 def _uses(joint: Joint, symbol: Symbol) -> tuple[list[Expr], list[Call]] | None:
-    """The positions that are read, and the operand's calls of `max` and its kin; None if there is more."""
+    """The positions that are read, and the operand's extremes; None if there is more."""
     positions: dict[Expr, None] = {}
     extremes: list[Call] = []
     for expr in joint.expressions():
@@ -125,7 +125,7 @@ class _Plate:
         return joint.weighted(*weights), values
 
     def with_winner(self, joint: Joint, positions: list[Expr], extremes: list[Call]) -> Joint:
-        """Picks the winner at random, and weighs each pick by the chance that the rest fall short."""
+        """Picks a winner at random, and weighs it by the chance that the rest fall short."""
         sample, sign = self.sample, _EXTREMES[extremes[0].op]
         picks = Domain(ZERO, sample.size - 1, step=ONE)
         pick = fresh(picks.symbol("winner"))

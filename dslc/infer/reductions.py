@@ -120,7 +120,7 @@ def _as_function(joint: Joint, symbol: Symbol, law: Law) -> Joint | None:
         if args[3] is not ZERO:
             raise SolveError(
                 "not-generative",
-                "a `Censored(right = ...)` value says only what was seen, so it cannot be averaged over",
+                "a `Censored(right = ...)` value says what was seen, so it has no average",
                 "give the data, or state the censoring time with `upper = ...`",
             )
         base, latents = new_latent(symbol.name, law.base)
@@ -135,12 +135,12 @@ def _as_function(joint: Joint, symbol: Symbol, law: Law) -> Joint | None:
 
 
 def _merged_pair(joint: Joint, keep: Symbol | None) -> Joint | None:
-    """Two independent draws that are read only through one linear combination, whose law is known."""
+    """Two independent draws that are read only through a sum whose law is known."""
     summable = {
-        symbol: law
+        symbol: own
         for symbol, latent in joint.latents.items()
         if latent.law and not symbol.shape and symbol is not keep and is_plain(latent.law)
-        if isinstance(law := law_of(latent.law), _SUMMABLE) and not joint.children(symbol)
+        if isinstance(own := law_of(latent.law), _SUMMABLE) and not joint.children(symbol)
     }
 
     if len(summable) < 2:
@@ -205,7 +205,7 @@ def _fused(joint: Joint, keep: Symbol | None) -> Joint | None:
             and not joint.children(symbol)
         ):
             domain = domain_of(law := law_of(node))
-            if isinstance(domain.count, Const) and domain.count.value <= 8:
+            if isinstance(domain.cardinality, Const) and domain.cardinality.value <= 8:
                 finite[symbol] = law, domain.members() or []
     states = math.prod(len(values) for _, values in finite.values())
     separate = isinstance(joint.operand, Add) and all(

@@ -231,7 +231,7 @@ def by_mean_and_spread(sample: Sample) -> Joint | None:
 def by_counts(sample: Sample) -> Joint | None:
     """Draws with a few possible values, read only through how often each occurs."""
     domain = domain_of(sample.law)
-    count = domain.count
+    count = domain.cardinality
     if not (sample.is_identical and isinstance(count, Const) and count.value <= _MAX_CATEGORIES):
         return None
     values = domain.members() or []
@@ -288,7 +288,7 @@ def _tails(law: Law, x: Expr) -> tuple[Expr, Expr]:
 
 
 def _log_order_density(law: Law, size: Expr, points: dict[Expr, Symbol]) -> Expr:
-    """Each gap between the ranks holds so many draws: a multinomial, times the points' densities."""
+    """A multinomial for the draws in each gap, times the points' densities."""
     ranks, values = list(points), list(points.values())
     numbers = [b - a - 1 for a, b in pairwise([ZERO, *ranks, size + 1])]
     masses = [
@@ -320,7 +320,7 @@ def by_moments(sample: Sample) -> Joint | None:
     deviations: dict[Symbol, Expr] = {}  # of a sum from its mean -> the centred term of that sum
 
     def value_of_sum(item: Expr) -> Expr | None:
-        value = ZERO
+        value: Expr = ZERO
         for term, coefficient in collect(item, sample.draw).items():
             varying = sample.position in coefficient.free
             term, coefficient = (term * coefficient, ONE) if varying else (term, coefficient)
@@ -338,14 +338,14 @@ def by_moments(sample: Sample) -> Joint | None:
     reduced = sample.with_sums({}, value_of_sum)
     if reduced is None:
         return None
-    monomials = {ONE: reduced.operand}
+    monomials: dict[Expr, Expr] = {ONE: reduced.operand}
     for deviation in deviations:
         monomials = {
             earlier * term: coefficient
             for earlier, rest in monomials.items()
             for term, coefficient in collect(rest, deviation).items()
         }
-    operand = ZERO
+    operand: Expr = ZERO
     for monomial, coefficient in monomials.items():
         powers = factors_of(monomial)
         if not all(base in deviations and e in (1, 2) for base, e in powers):

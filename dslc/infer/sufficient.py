@@ -89,7 +89,7 @@ def _pieces(expr: Expr, variable: Symbol) -> _Pieces:
 
 
 def _guarded(choice: Call, variable: Symbol) -> _Pieces:
-    """The pieces of an `if`. A branch may be undefined where it is not taken, as missing data are."""
+    """The pieces of an `if`. A branch may be undefined where not taken, as missing data are."""
     condition, pieces = choice.args[0], []
     for taken, branch in enumerate(choice.args[1:]):
 

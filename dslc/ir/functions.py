@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable
 from fractions import Fraction
 
-from dslc.ir.interval import ANYTHING, NONNEGATIVE, POSITIVE, REAL, Interval, is_infinite
+from dslc.ir.interval import ANYTHING, NONNEGATIVE, POSITIVE, REAL, Interval, is_infinite, magnitude
 from dslc.ir.logic import at_most, equal, less, where
 from dslc.ir.nodes import (
     INF,
@@ -28,6 +28,7 @@ from dslc.runtime.scalar import elementary
 
 HALF = Fraction(1, 2)
 _MOST_COMPARED = 32  # arguments of `min` or `max`, each with every other
+_KNOWN_LOGS: dict[Expr, Expr] = {ONE: ZERO, ZERO: NEG_INF, INF: INF}
 _OPEN_UNIT = Interval(0, 1, True, True)
 
 
@@ -57,7 +58,7 @@ def _exp(x: Expr) -> Expr | None:
 def _log(x: Expr) -> Expr | None:
     if x.bounds.negative:
         return UNDEFINED
-    return x.args[0] if exp.match(x) else {ONE: ZERO, ZERO: NEG_INF, INF: INF}.get(x)
+    return x.args[0] if exp.match(x) else _KNOWN_LOGS.get(x)
 
 
 def _log_bounds(x: Expr) -> Interval:
@@ -103,7 +104,7 @@ log: Op = Op(
 log1p: Op = Op(
     "log1p",
     elementary.log1p,
-    lambda x: log(1 + x) if isinstance(x, Const) and (abs(x.value) > 0.01 or not x.value) else None,
+    lambda x: log(1 + x) if isinstance(x, Const) and not 0 < magnitude(x.value) <= 0.01 else None,
     partials=lambda x: [1 / (1 + x)],
     monotone=(1,),
     inverse=lambda y: expm1(y),
@@ -257,7 +258,7 @@ nearest = _rounding("round", round)  # halves go to the even neighbour, as in R 
 
 def _extreme(op: Op, args: tuple[Expr, ...], beats: Callable[[Expr, Expr], Expr]) -> Expr:
     kept: list[Expr] = []
-    for arg in (part for arg in args for part in op.match(arg) or [arg]):
+    for arg in (part for whole in args for part in op.match(whole) or [whole]):
         if len(kept) > _MOST_COMPARED and arg.free:
             kept.append(arg)
         elif not any(beats(other, arg) is ONE for other in kept):

@@ -25,7 +25,6 @@ from dslc.ir.functions import (
     minimum,
     nearest,
     power,
-    sqrt,
 )
 from dslc.ir.interval import Interval, is_infinite
 from dslc.ir.logic import at_most, both, either, equal, less, negation, where
@@ -222,10 +221,7 @@ def _product_below(left: Mul, limit: Expr, variable: Symbol, strictly: bool) -> 
 def _power_below(left: Mul, limit: Expr, variable: Symbol, strictly: bool) -> Expr:
     base, exponent = left.args[0], left.exponents[0]
     whole = isinstance(exponent, int)
-    if exponent == 2:
-        root = sqrt(maximum(limit, 0))
-    else:
-        root = absolute(limit) ** (1 / Fraction(exponent))
+    root = absolute(limit) ** (1 / Fraction(exponent))
     if base.bounds.nonnegative or not whole:
         size_of_base = base
     elif exponent % 2 == 0:

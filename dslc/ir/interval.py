@@ -28,6 +28,10 @@ def bit_length(number: Number) -> int:
     return max(number.numerator.bit_length(), number.denominator.bit_length())
 
 
+def magnitude(number: Number) -> Number:
+    return -number if number < 0 else number
+
+
 def is_infinite(number: Number) -> bool:
     return isinstance(number, float) and math.isinf(number)
 
@@ -158,8 +162,12 @@ def _product(a: Number, b: Number) -> Number:
 
 
 def _end_sum(a: Number, b: Number, outward: float) -> Number:
-    total = to_float(a) + to_float(b) if float in (type(a), type(b)) else a + b
-    return outward if total != total else total
+    if float not in (type(a), type(b)) or not (a and b):
+        return a + b if a and b else a or b
+    total = to_float(a) + to_float(b)
+    if math.isinf(total) or total != total:
+        return outward if total != total else total
+    return total if Fraction(total) == Fraction(a) + Fraction(b) else math.nextafter(total, outward)
 
 
 def _sum_is_open(a: Number, a_open: bool, b: Number, b_open: bool) -> bool:
@@ -168,7 +176,9 @@ def _sum_is_open(a: Number, a_open: bool, b: Number, b_open: bool) -> bool:
 
 
 def _raised(value: Number, exponent: Number) -> Interval:
-    if value in (0, 1) or (isinstance(exponent, int) and exponent <= 16 and abs(value) < 1e15):
+    if value in (0, 1) or (
+        isinstance(exponent, int) and exponent <= 16 and magnitude(value) < 1e15
+    ):
         return Interval.point(value if value in (0, 1) else value**exponent)
     try:
         result = math.pow(to_float(value), exponent)

@@ -6,6 +6,7 @@ from functools import lru_cache
 
 from dslc.ir.arrays import array, elementwise, log_sum_exp, product_of, total
 from dslc.ir.functions import exp, log, log1mexp, maximum, minimum
+from dslc.ir.interval import magnitude
 from dslc.ir.logic import less, require, where
 from dslc.ir.nodes import NEG_INF, Add, Call, Expr, Mul, add, combine, factors_of, terms_of
 
@@ -16,7 +17,7 @@ def can_underflow(expr: Expr) -> bool:
         return any(map(can_underflow, expr.args[1:]))
     if isinstance(expr, Call) and expr.op not in (minimum, maximum):
         return expr.op in (exp, product_of) or expr.op.logarithm is not None
-    if isinstance(expr, Mul) and any(abs(exponent) > 16 for exponent in expr.exponents):
+    if isinstance(expr, Mul) and any(magnitude(exponent) > 16 for exponent in expr.exponents):
         return True
     return any(map(can_underflow, expr.args))
 

@@ -21,10 +21,17 @@ from typing import Any, Self, TypeVar
 from weakref import WeakValueDictionary
 
 from dslc.diagnostics import SolveError
-from dslc.ir.interval import ANYTHING, REAL, Interval, Number, bit_length, is_infinite, to_float
+from dslc.ir.exact import exact_power, normalize
+from dslc.ir.interval import (
+    ANYTHING,
+    REAL,
+    Interval,
+    Number,
+    bit_length,
+    is_infinite,
+    to_float,
+)
 from dslc.limits import MAX_EXACT_PRODUCT
-
-_MAX_EXACT_BITS = 4096
 
 
 class Kind(enum.IntEnum):
@@ -121,19 +128,6 @@ def _intern(cls: type[_Node], args: tuple[Expr, ...], tag: int, **fields: object
 
 def _text_digest(text: str) -> int:
     return zlib.crc32(text.encode())
-
-
-def normalize(value: Number) -> Number:
-    """Whole numbers become `int`, and fractions too long to be worth their cost become `float`."""
-    if type(value) is int:
-        return value
-    if isinstance(value, Fraction):
-        if value.denominator == 1:
-            return value.numerator
-        long = value.denominator.bit_length() > _MAX_EXACT_BITS
-        return float(value) if long and 1e-300 < abs(value) < 1e300 else value
-    value = float(value)
-    return int(value) if value.is_integer() and abs(value) < 2**53 else value
 
 
 class Const(Expr):
@@ -317,7 +311,7 @@ class Call(Expr):
 
 
 class Lambda(Expr):
-    """The one binder. Its variable is named for the body's height, so equal functions are one node."""
+    """The one binder. Naming its variable for the body's height makes equal functions one."""
 
     variable: Symbol
 
@@ -454,25 +448,6 @@ def _primitive(expr: Add, signed: bool) -> tuple[Number, Expr]:
     return (1, expr) if content == 1 else (normalize(content), combine([(1 / content, expr)]))
 
 
-def _exact_power(base: Number, exponent: Number) -> Number | None:
-    if base != base or (base == 0 and exponent < 0) or (base < 0 and not isinstance(exponent, int)):
-        return math.nan
-    if exponent == 1 or base in (0, 1):
-        return base
-    if isinstance(base, float):
-        if math.isinf(base):
-            return 0 if exponent < 0 else None
-        return math.pow(base, exponent) if abs(exponent * math.log(abs(base))) < 700 else None
-    if isinstance(exponent, float):
-        return None
-    if bit_length(base) * abs(exponent) > 2 * _MAX_EXACT_BITS and abs(exponent) > 1:
-        return None
-    if exponent.denominator == 2:
-        root = Fraction(math.isqrt(base.numerator), math.isqrt(base.denominator))
-        return root**exponent.numerator if root * root == base else None
-    return Fraction(base) ** exponent if isinstance(exponent, int) else None
-
-
 def product(factors: Iterable[tuple[Expr, Number]]) -> Expr:
     """`prod(base ^ exponent)`. Equal bases cancel: the checker has seen to divisions by zero."""
     collected: dict[Expr, Number] = {}
@@ -507,7 +482,7 @@ def _assemble(collected: dict[Expr, Number]) -> Expr:
         if isinstance(base, Const):
             if base is ZERO and exponent == 0:
                 return UNDEFINED
-            value = _exact_power(base.value, exponent) if exponent else 1
+            value = exact_power(base.value, exponent) if exponent else 1
             if value is not None and not is_infinite(value):
                 coefficient *= value
                 if bit_length(coefficient) > MAX_EXACT_PRODUCT:
@@ -531,7 +506,7 @@ def _assemble(collected: dict[Expr, Number]) -> Expr:
 
 def substitute(expr: Expr, values: Mapping[Symbol, Expr]) -> Expr:
     """Replaces free symbols, all at once, and simplifies."""
-    done: dict[Expr, Expr] = {symbol: value for symbol, value in values.items()}
+    done: dict[Expr, Expr] = dict(values.items())
     replaced = frozenset(symbol for symbol, value in values.items() if value is not symbol)
 
     def visit(node: Expr) -> Expr:

@@ -6,7 +6,7 @@ import math
 from collections.abc import Mapping
 from fractions import Fraction
 
-from dslc.ir.interval import Number, to_float
+from dslc.ir.interval import Number, magnitude, to_float
 from dslc.ir.nodes import (
     Add,
     Call,
@@ -82,7 +82,7 @@ class _Writer:
 
     def sum(self, expr: Add) -> _Text:
         content, whole = primitive(expr)
-        small = all(abs(c) < 10_000 for c, _ in terms_of(whole))
+        small = all(magnitude(c) < 10_000 for c, _ in terms_of(whole))
         bottom = content.denominator if isinstance(content, Fraction) else 1
         if (
             isinstance(content, Fraction)
@@ -96,7 +96,9 @@ class _Writer:
         first = next((term for term in terms if term[0] > 0), terms[0])
         text = self.multiple(*first)[0]
         for coefficient, term in (term for term in terms if term is not first):
-            text += (" - " if coefficient < 0 else " + ") + self.multiple(abs(coefficient), term)[0]
+            text += (" - " if coefficient < 0 else " + ") + self.multiple(
+                magnitude(coefficient), term
+            )[0]
         return text, _SUM
 
     def multiple(self, coefficient: Number, term: Expr) -> _Text:
@@ -105,7 +107,7 @@ class _Writer:
             return show_number(coefficient, self.digits), _SUM
         above = [self.power(base, e) for base, e in factors if e > 0]
         below = [self.power(base, -e) for base, e in factors if e < 0]
-        size = abs(coefficient)
+        size = magnitude(coefficient)
         if isinstance(size, Fraction) and size.numerator < 100 and _reads_as_fraction(size):
             below.insert(0, str(size.denominator))
             size = size.numerator

@@ -21,7 +21,7 @@ lgamma: Op = Op(
     partials=lambda x: [digamma(x)],
 )
 digamma: Op = Op("digamma", gamma_function.digamma, partials=lambda x: [trigamma(x)])
-trigamma = Op("trigamma", gamma_function.trigamma)
+trigamma: Op = Op("trigamma", gamma_function.trigamma)
 lbeta = Op(
     "lbeta",
     gamma_function.lbeta,
@@ -168,20 +168,22 @@ gamma_upper_quantile: Op = _quantile(
     gamma.gamma_upper_quantile, -1, lambda *a: gamma_sf(*a), _HALF_LINE
 )
 
-normal_cdf = _tail(
+normal_cdf: Op = _tail(
     normal.normal_cdf, normal.log_normal_cdf, log_normal_pdf, normal_quantile, (1,), _LINE
 )
-student_cdf = _tail(
+student_cdf: Op = _tail(
     student.student_cdf, student.log_student_cdf, log_student_pdf, student_quantile, (1, 0), _LINE
 )
-beta_cdf = _tail(beta.beta_cdf, beta.log_beta_cdf, log_beta_pdf, beta_quantile, (1, -1, 1), _SHARES)
-beta_sf = _tail(
+beta_cdf: Op = _tail(
+    beta.beta_cdf, beta.log_beta_cdf, log_beta_pdf, beta_quantile, (1, -1, 1), _SHARES
+)
+beta_sf: Op = _tail(
     beta.beta_sf, beta.log_beta_sf, log_beta_pdf, beta_upper_quantile, (-1, 1, -1), _SHARES
 )
-gamma_cdf = _tail(
+gamma_cdf: Op = _tail(
     gamma.gamma_cdf, gamma.log_gamma_cdf, log_gamma_pdf, gamma_quantile, (1, -1), _HALF_LINE
 )
-gamma_sf = _tail(
+gamma_sf: Op = _tail(
     gamma.gamma_sf, gamma.log_gamma_sf, log_gamma_pdf, gamma_upper_quantile, (-1, 1), _HALF_LINE
 )
 beta_prime_cdf = _tail(

@@ -93,7 +93,7 @@ class Domain(NamedTuple):
         return Symbol(name, self.kind, self.bounds, shape, self.labels)
 
     @property
-    def count(self) -> Expr | None:
+    def cardinality(self) -> Expr | None:
         """How many members it has; None for an interval."""
         if self.values is not None:
             return Const(len(self.values))
@@ -103,7 +103,7 @@ class Domain(NamedTuple):
         """All members in order, where they are known and finitely many."""
         if self.values is not None:
             return list(self.values)
-        count = self.count
+        count = self.cardinality
         if self.step is None or not isinstance(count, Const) or count is INF:
             return None
         if count.value > MAX_SET_SIZE:
@@ -136,7 +136,8 @@ class Domain(NamedTuple):
         if self.low is NEG_INF and self.high is INF:
             return "real"
         opening = "(" if self.low_open or self.low is NEG_INF else "["
-        return f"{opening}{self.low!r}, {self.high!r}{')' if self.high_open or self.high is INF else ']'}"
+        closing = ")" if self.high_open or self.high is INF else "]"
+        return f"{opening}{self.low!r}, {self.high!r}{closing}"
 
 
 BOOL = Domain(ZERO, ONE, step=ONE)

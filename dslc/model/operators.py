@@ -69,7 +69,7 @@ def _sweep_shape(how: Label, _: Expr, domain: Expr, __: Expr, body: Expr) -> tup
 
     if how.name != "array":
         return () if how.name != "sum" else body.shape
-    return (Domain.of(domain).count or domain, *body.shape)
+    return (Domain.of(domain).cardinality or domain, *body.shape)
 
 
 # `sweep(Label(how), symbol, Domain.node, where, body)` is `body for symbol in domain where ...`.

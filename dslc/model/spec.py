@@ -66,6 +66,7 @@ class Definition(NamedTuple):
     options: Mapping[str, Expr] = {}  # a prior's name is a Label
     is_condition: bool = False
     doc: str = ""
+    text: str = ""  # its right-hand side as written
 
     @property
     def name(self) -> str:

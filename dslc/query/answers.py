@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator
+from itertools import islice
 from typing import Any
 
 from dslc.diagnostics import SolveError
@@ -24,11 +25,14 @@ NewLowering = Callable[..., Lowering]
 def answer(query: Query, scope: Scope, new_lowering: NewLowering) -> Answer:
     lower = new_lowering()
     columns = _columns(query.body)
-    cells = []
-    for keys, body, inner in _cells(lower, query.body, scope):
-        if len(cells) == MAX_TABLE_ROWS:
-            raise SolveError("too-large", f"this table has more than {MAX_TABLE_ROWS:,} rows")
-        cells.append((keys, _cell(lower, body, inner, query.is_condition, new_lowering)))
+    places = list(islice(_cells(lower, query.body, scope), MAX_TABLE_ROWS + 1))
+    if len(places) > MAX_TABLE_ROWS:
+        message = f"this table has more than {MAX_TABLE_ROWS:,} rows"
+        raise SolveError("too-large", message, "use a larger `step`")
+    cells = [
+        (keys, _cell(lower, body, inner, query.is_condition, new_lowering))
+        for keys, body, inner in lower.rules.progress.over(places, _row_title)
+    ]
     if not columns:
         return cells[0][1]
     rows = [
@@ -38,6 +42,10 @@ def answer(query: Query, scope: Scope, new_lowering: NewLowering) -> Answer:
     error = max((e for _, cell in cells for e in flattened(cell.error)), default=0.0)
     reason = next((cell.reason for _, cell in cells if cell.reason), None)
     return Answer(rows, error, describe(lower.methods, exact=not error), reason, columns)
+
+
+def _row_title(place: tuple[dict[str, Any], Expr, Scope]) -> str:
+    return ", ".join(f"{name} = {value}" for name, value in place[0].items())
 
 
 def _table_in(expr: Expr) -> Sweep | None:
@@ -109,7 +117,9 @@ def _cell(
     if "sampling" in lower.methods:
         return _as_sampled(found, body)
     # Digits cancelled. Tighter kernels may recover them, or quadrature of what a formula subtracts.
-    retries = [lambda: _evaluated(lower, body, scope, max(lower.tolerance * 1e-4, 1e-12))]
+    retries: list[Callable[[], Answer]] = [
+        lambda: _evaluated(lower, body, scope, max(lower.tolerance * 1e-4, 1e-12))
+    ]
     if _relative_error(found) < 1e6:
         retries.append(
             lambda: _evaluated(

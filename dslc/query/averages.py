@@ -63,7 +63,7 @@ def bayes_factor(lower: Lowering, scope: Scope, hypothesis: Expr) -> Expr:
     if lower.holds(both(less(NEG_INF, log_of(before)), less(NEG_INF, log_of(before_not)))) is False:
         raise SolveError(
             "no-prior-odds",
-            "a Bayes factor needs a prior under which the hypothesis is neither certain nor impossible",
+            "there is no Bayes factor: the prior makes this hypothesis certain or impossible",
             "for a point null, give the point its own mass with `Mixture` and `Point`",
         )
     odds = ratio(after * before_not, after_not * before)
@@ -110,7 +110,7 @@ def risk(lower: Lowering, scope: Scope, action: Expr) -> Expr:
 def _bayes_risk_as_written(
     lower: Lowering, scope: Scope, action: Expr, joint: Joint, inside: Scope
 ) -> Expr:
-    """Under a prior of infinite mass, the risk function is integrated against the density as it is."""
+    """Under a prior of infinite mass, the risk is integrated against the density as written."""
     parameters = {v.name: inside.meaning(v) for v in scope.problem.with_role(Role.PARAMETER)}
     function = risk(lower, inside.knowing(parameters), action)
     reads = add(
@@ -148,7 +148,7 @@ def regret(lower: Lowering, scope: Scope, action: Expr) -> Expr:
         {v.name: inside.meaning(v) for v in state}
     )
     setting = setting_in(lower, oracle)
-    count = setting.actions.count
+    count = setting.actions.cardinality
     if (
         count
         and count.bounds.high <= _MAX_COMPARED_ACTIONS

@@ -31,7 +31,8 @@ def bind(
             if isinstance(size, Symbol) and values.setdefault(size, length) is not length:
                 raise SolveError(
                     "wrong-length",
-                    f"`{symbol.name}` has {show(length)} elements, but `{size.name}` is {show(values[size])}",
+                    f"`{symbol.name}` has {show(length)} elements, "
+                    f"but `{size.name}` is {show(values[size])}",
                 )
     constants = {s.name: v for s, v in values.items() if s.name in model.constants}
     variables = {s.name: v for s, v in values.items() if s.name in model.variables}

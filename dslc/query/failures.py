@@ -15,10 +15,10 @@ Statement = Definition | Query | Assertion
 
 _FIXES = {
     "impossible-data": "check the values, or widen the prior so that it allows them",
-    "impossible-event": "a continuous variable is never exactly one value: set it with `given x = ...`",
+    "impossible-event": "set a continuous variable with `given x = ...`, not `x == ...`",
     "improper-posterior": "use a proper prior, or give data that make the posterior proper",
-    "infinite-risk": "the posterior's tails are too heavy for this loss: use a bounded loss or a tighter prior",
-    "no-best-action": "the risk keeps falling towards an end that is not an action: close the action's set",
+    "infinite-risk": "the tails are too heavy for this loss: bound it, or tighten the prior",
+    "no-best-action": "the risk falls towards an end that is no action: close the action's set",
     "undefined-average": "the tails are too heavy for a mean: ask for a `Quantile`",
 }
 

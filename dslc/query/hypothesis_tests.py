@@ -99,7 +99,7 @@ class _Test:
         return null / other
 
     def figures(self, asking: Scope) -> dict[str, Answer]:
-        """A composite hypothesis has no one error rate, so there they are averaged over the prior."""
+        """A composite hypothesis has no one error rate, so they are averaged over the prior."""
         reporter, model = self.reporter, self.reporter.problem.model
         if numerics.is_numerical(unguarded(reporter.rule.body)) or not reporter.given_data:
             return {}  # too slow to give unasked

@@ -51,8 +51,8 @@ def solver_warnings(rules: Rules, problem: Problem, lower: Lowering) -> Iterator
         ):
             yield Diagnostic(
                 "prior-data-conflict",
-                f"the prior all but excludes the observed `{variable.name}`: values as extreme have "
-                f"probability {tail:.1g}",
+                f"the prior all but excludes the observed `{variable.name}`: values "
+                f"as extreme have probability {tail:.1g}",
                 variable.span,
                 "check the units of the data and the scale of the prior",
                 severity="warning",

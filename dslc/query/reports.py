@@ -46,7 +46,7 @@ class Reporter:
     def form(self) -> str:
         text, body = self.say(self.rule.body), self.definition.body
         if body is not None:
-            lines = self.definition.span.text.partition("=")[2].splitlines()
+            lines = self.definition.text.splitlines()
             written = " ".join(" ".join(line.partition("#")[0] for line in lines).split())
             longest = _LONGEST_RISK if calls(body, *operators.AVERAGES) else len(written) + 4
             return text if text and len(text) <= longest else written
@@ -134,9 +134,8 @@ class Reporter:
             except TooManyDimensions:
                 found = None
             text = self._distribution(found.marginal) if found else None
-            lines.append(
-                f"{show(draw)}{self.given_data} {text or 'is proportional to prior times likelihood'}"
-            )
+            text = text or "is proportional to prior times likelihood"
+            lines.append(f"{show(draw)}{self.given_data} {text}")
         return tuple(lines)
 
     def _distribution(self, marginal: Marginal) -> str | None:

@@ -58,7 +58,7 @@ def not_given(variable: Variable) -> SolveError:
         return SolveError(
             "unset-input",
             f"this depends on the input `{name}`, which is not set",
-            f"add `given {name} = ...`, or give `{name}` a distribution with `~` to average over it",
+            f"add `given {name} = ...`, or give it a distribution with `~` to average over it",
         )
     return SolveError(
         "still-random",

@@ -199,7 +199,7 @@ class Solver:
 
     def _finite_actions(self) -> tuple[Expr, ...] | None:
         action = self.problem.action
-        count = action and not action.symbol.shape and self.problem.domain(action.name).count
+        count = action and not action.symbol.shape and self.problem.domain(action.name).cardinality
         if not action or not count or count.free or count.bounds.high > MAX_LISTED_ACTIONS:
             return None
         return tuple(self.problem.domain(action.name).members() or ())

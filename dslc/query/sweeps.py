@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 from dslc.diagnostics import SolveError
@@ -25,6 +26,7 @@ from dslc.ir.nodes import (
     add,
     fresh,
 )
+from dslc.ir.traverse import calls
 from dslc.limits import MAX_OPEN_SEARCH
 from dslc.model import operators
 from dslc.model.domain import Domain
@@ -86,12 +88,17 @@ def sweep(lower: Lowering, scope: Scope, *args: Expr) -> Expr:
     domain = found.set_in(lower, scope)
     if domain.is_interval:
         return _over_interval(lower, scope, found, domain)
-    if found.body is found.symbol and found.how in ("min", "argmin") and domain.values is None:
-        if (first := _first_passing(lower, scope, found, domain)) is not None:
-            return first
+    rising = found.body is found.symbol and found.how in ("min", "argmin") and not domain.values
+    if rising and (first := _first_passing(lower, scope, found, domain)):
+        return first
     members = domain.members()
     if members is None:
         return _over_unknown_count(lower, scope, found, domain)
+    if len(members) > MAX_OPEN_SEARCH and calls(
+        arrays.array(found.body, found.filter), *operators.AVERAGES
+    ):
+        message = f"this search takes {len(members):,} averages; the limit is {MAX_OPEN_SEARCH:,}"
+        raise SolveError("too-large", message, "use a larger `step`, or search an interval")
     cases = found.cases(lower, scope, members)
     if found.how in ("all", "any"):
         return _quantified(lower, found, cases)
@@ -99,10 +106,7 @@ def sweep(lower: Lowering, scope: Scope, *args: Expr) -> Expr:
     if found.how == "array":
         return arrays.array(*[value for _, value in kept])
     if found.how == "sum":
-        terms = [
-            arrays.elementwise(lambda v, c=case: where(c.passes, v, 0), value)
-            for case, value in kept
-        ]  # type: ignore[misc]
+        terms = [arrays.elementwise(partial(_kept, case.passes), value) for case, value in kept]
         return arrays.elementwise(add, *terms)
     sign = 1 if found.how in ("min", "argmin") else -1
     values = arrays.array(*[where(case.passes, sign * value, INF) for case, value in kept])
@@ -111,6 +115,10 @@ def sweep(lower: Lowering, scope: Scope, *args: Expr) -> Expr:
     if not kept:
         raise SolveError("empty-search", f"no value of `{found.name}` is left to choose from")
     return arrays.element(arrays.array(*[case.member for case, _ in kept]), numerics.choose(values))
+
+
+def _kept(passes: Expr, value: Expr) -> Expr:
+    return where(passes, value, 0)
 
 
 def _quantified(lower: Lowering, found: Sweep, cases: Iterator[Case]) -> Expr:
@@ -127,14 +135,14 @@ def _quantified(lower: Lowering, found: Sweep, cases: Iterator[Case]) -> Expr:
 
 def _first_passing(lower: Lowering, scope: Scope, found: Sweep, domain: Domain) -> Expr | None:
     """`min(n for n in 1..inf where ...)` needs to look no further than its answer."""
-    assert domain.step is not None and domain.count is not None
-    if not isinstance(domain.count, Const) or not domain.low.bounds.bounded:
+    assert domain.step is not None and domain.cardinality is not None
+    if not isinstance(domain.cardinality, Const) or not domain.low.bounds.bounded:
         return None
-    size = min(domain.count.value, MAX_OPEN_SEARCH)
+    size = min(domain.cardinality.value, MAX_OPEN_SEARCH)
     members = (domain.low + k * domain.step for k in range(int(size)))
     for case in found.cases(lower, scope, members):
         return case.member if case.passes is TRUE else None
-    if size < domain.count.value:
+    if size < domain.cardinality.value:
         raise SolveError(
             "too-large", f"none of the first {MAX_OPEN_SEARCH:,} values of `{found.name}` passes"
         )
@@ -143,8 +151,8 @@ def _first_passing(lower: Lowering, scope: Scope, found: Sweep, domain: Domain) 
 
 def _over_unknown_count(lower: Lowering, scope: Scope, found: Sweep, domain: Domain) -> Expr:
     """A set whose size is known only when the rule is called."""
-    size = domain.count
-    assert size is not None and domain.step is not None
+    size, step = domain.cardinality, domain.step
+    assert size is not None and step is not None
     if size is INF:
         raise SolveError(
             "too-large", f"`for {found.name}` needs a finite set here", "give the range an end"
@@ -155,7 +163,7 @@ def _over_unknown_count(lower: Lowering, scope: Scope, found: Sweep, domain: Dom
 
     def each(item: Expr) -> Expr:
         return arrays.tabulate(
-            maximum(size, 0), lambda i: Lambda(member, item)(domain.low + (i - 1) * domain.step)
+            maximum(size, 0), lambda i: Lambda(member, item)(domain.low + (i - 1) * step)
         )
 
     match found.how:
@@ -171,11 +179,11 @@ def _over_unknown_count(lower: Lowering, scope: Scope, found: Sweep, domain: Dom
     values = each(where(passes, sign * body, INF))
     if found.how in ("min", "max"):
         return sign * arrays.least(values)
-    return domain.low + (numerics.choose(values) - 1) * domain.step
+    return domain.low + (numerics.choose(values) - 1) * step
 
 
 def margin(condition: Expr) -> Expr:
-    """Negative where the condition holds and positive where it fails, so that a search can steer."""
+    """Negative where the condition holds and positive where it fails, to steer a search."""
     if sides := less.match(condition) or at_most.match(condition):
         return sides[0] - sides[1]
     if parts := both.match(condition):
@@ -192,7 +200,7 @@ class Optimum(NamedTuple):
 
 
 def optimum(lower: Lowering, scope: Scope, found: Sweep, domain: Domain) -> Optimum:
-    """Over an interval: the best point, or for `all` and `any` the likeliest exception or example."""
+    """Over an interval: the best point, or for `all` and `any` the likeliest witness."""
     for end, is_open in ((domain.low, domain.low_open), (domain.high, domain.high_open)):
         if not is_open and end.bounds.bounded:
             lower.check(lower.bind(scope, {found.symbol: end}))

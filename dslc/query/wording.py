@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from dslc.decide.comparisons import is_comparison
 from dslc.decide.statistic import standing_for, statistics_of
 from dslc.diagnostics import SolveError
@@ -26,7 +28,8 @@ from dslc.ir.nodes import (
     terms_of,
 )
 from dslc.ir.show import show
-from dslc.ir.traverse import calls, rewrite
+from dslc.ir.stored import stored_values
+from dslc.ir.traverse import calls, rewrite, walk
 
 _LONGEST = 200
 _UNSPEAKABLE = (*numerics.KERNELS, numerics.choose, arrays.log_sum_exp)
@@ -37,10 +40,13 @@ def say(expr: Expr, tolerance: float) -> str | None:
     expr = unguarded(expr)
     if any(call.free for call in calls(expr, *_UNSPEAKABLE)):
         return None
-    with_sums, with_means = (show(_Plain(tolerance, means)(expr)) for means in (False, True))
+    forms = [_Plain(tolerance, means)(expr) for means in (False, True)]
+    if any(map(stored_values, walk(forms[0]))):
+        return None
+    with_sums, with_means = map(show, forms)
     measured = any(symbol.shape and symbol.bounds.low < 0 for symbol in expr.free)
     text = with_means if len(with_means) <= len(with_sums) + (8 if measured else -1) else with_sums
-    return text if len(text) <= _LONGEST and "..." not in text else None
+    return text if len(text) <= _LONGEST and not re.search(r"\.\.\.|[<>]=? inf", text) else None
 
 
 def say_law(law: Law, tolerance: float) -> str | None:

@@ -49,6 +49,7 @@ from dslc.ir.traverse import rewrite
 from dslc.model.domain import Domain
 
 _MAX_LISTED = 16
+_LEAST_KEPT = 1e-4
 Uniform = Callable[[], Expr]  # makes an independent uniform variable
 
 
@@ -93,7 +94,7 @@ def unconstrained(joint: Joint, *, standardized: bool) -> tuple[Target, dict[Sym
         latent = joint.latents[symbol].map(lambda expr: substitute(expr, values))
         law = law_of(latent.law) if latent.law else None
         domain = domain_of(law) if law else latent.domain
-        if not (domain.is_interval and is_plain(latent.law)):
+        if not _has_density(latent.law, domain):
             values[symbol] = _drawn(latent, lambda: normal_cdf(coordinate(normal=True)))
         elif standardized and isinstance(law, families.Normal | families.LogNormal):
             value = law.args[0] + law.args[1] * coordinate(normal=True)
@@ -104,6 +105,18 @@ def unconstrained(joint: Joint, *, standardized: bool) -> tuple[Target, dict[Sym
     log_density = rewrite(add(*terms, substitute(add(*joint.weights), values)), _in_log_odds)
     allowed = substitute(both(*joint.constraints), values)
     return Target(tuple(coordinates), log_density, allowed, bool(joint.improper)), values
+
+
+def _has_density(node: Expr | None, domain: Domain) -> bool:
+    """Over all of one interval."""
+    if is_plain(node):
+        return domain.is_interval
+    parts = [part for _, part in components_of(law_of(node))] if node else []
+    owns = [domain_of(law_of(part)) for part in parts]
+    return bool(parts) and all(
+        own[:2] == domain[:2] and _has_density(part, own)
+        for part, own in zip(parts, owns, strict=True)
+    )
 
 
 def _in_log_odds(node: Expr) -> Expr | None:
@@ -148,7 +161,7 @@ def ancestral(
 def _drawn(latent: Latent, uniform: Uniform) -> Expr:
     if latent.law:
         return _from_law(law_of(latent.law), uniform)
-    domain, count = latent.domain, latent.domain.count
+    domain, count = latent.domain, latent.domain.cardinality
     if not isinstance(count, Const) or count is INF:
         raise unsupported("sampling whole numbers without end under an improper prior")
     steps = clip(floor(uniform() * count), 0, count - 1)
@@ -186,7 +199,7 @@ def _running(shares: Sequence[Expr]) -> Iterable[Expr]:
 
 def _quantile(law: Law, u: Expr) -> Expr:
     domain = domain_of(law)
-    count = domain.count
+    count = domain.cardinality
     if domain.values is not None or (isinstance(count, Const) and count.value <= _MAX_LISTED):
         return _pick(u, [(law.mass(value), value) for value in domain.members() or ()])
     if closed := law.quantile(u) or _truncated_quantile(law, u):
@@ -202,13 +215,13 @@ def _quantile(law: Law, u: Expr) -> Expr:
 
 
 def _truncated_quantile(law: Law, u: Expr) -> Expr | None:
-    """Through the base's quantile, unless the range is so far up that levels round to 1."""
+    """Through the base's quantile, unless the range is so far out that its levels round."""
     if not isinstance(law, families.Truncated) or law.support.kind is not Kind.REAL:
         return None
     low, high = law.args[1:]
     start = ZERO if low is NEG_INF else law.base.cdf(low)
     width = law.base.chance(low, high)
-    if not (start and width and at_most(start, 1 - 1e-6) is ONE):
+    if not (start and width and at_most(_LEAST_KEPT, width) is ONE):
         return None
     value = law.base.quantile(start + u * width)
     return value and clip(value, low, high)
