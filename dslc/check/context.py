@@ -93,7 +93,7 @@ class Context:
         elaborate: Callable[[Context, ast.Expr], Value],
     ) -> None:
         self.names, self.read_column, self._elaborate = names, read_column, elaborate
-        self.read_draws = read_draws
+        self.source, self.read_draws = source, read_draws
         self.diagnostics = list(names.diagnostics)
         self.meanings: dict[str, Meaning] = {}
         # A `let` that mentions new names of `for`s has a meaning for each set of their symbols.

@@ -28,6 +28,8 @@ from dslc.ir.traverse import walk
 from dslc.model import operators
 from dslc.syntax import ast
 
+_RANGE_FIX = "correct it, or narrow the sets of the names in it"
+
 
 def as_law(cx: Context, value: Value, span: Span) -> Value:
     if value.sort is not Sort.LAW:
@@ -59,7 +61,7 @@ def _of_numbers(cx: Context, node: ast.Expr, user: str) -> Value:
 def _in_range(cx: Context, value: Value, span: Span, what: str, allowed: Range) -> None:
     if allowed in (COUNT, WHOLE):
         cx.counts.add(value.expr)
-    fix = "correct it, or narrow the sets of the names in it"
+    fix = _RANGE_FIX
     if allowed is PROBABILITY:
         fix = "keep it in [0, 1]: narrow the sets of the names in it, or pass it through `logistic`"
     cx.require(
@@ -169,7 +171,7 @@ def _require_relation(
         return f"{words}, but they sum to {total(shares)}"
 
     is_sum = "sum to 1" in words
-    fix = "write the last as 1 minus the others, or thirds as `1/3`" if is_sum else "correct them"
+    fix = "write the last as 1 minus the others, or thirds as `1/3`" if is_sum else _RANGE_FIX
     code = "probability-sum" if is_sum else "argument-range"
     cx.require(code, span, [law], lambda node: holds(*node.args), message, fix)
 

@@ -84,13 +84,15 @@ class Ranges:
         return mistakes
 
     def check(self, scope: Scope, *, is_query: bool = False) -> list[Diagnostic]:
-        values, model = dict(self.history), self.problem.model
-        for name, value in model.settings.items() if is_query else ():
-            values[model.variables[name].symbol] = self.problem.fix(value)
+        model = self.problem.model
+        inputs = model.settings if is_query else {}
+        values = {model.variables[name].symbol: self.problem.fix(x) for name, x in inputs.items()}
         mistakes: list[Diagnostic] = []
         self._budget = MAX_SEARCH_WORK
         visits: Counter[Scope] = Counter()
-        pending: list[tuple[Check, Setting]] = [(scope, Setting(self.problem, values))]
+        pending: list[tuple[Check, Setting]] = [
+            (scope, Setting(self.problem, self.history, values))
+        ]
         while pending:
             check, setting = pending.pop()
             if isinstance(check, Scope):

@@ -68,7 +68,10 @@ def rule(cx: Context, node: ast.Rule) -> None:
 def _define(cx: Context, node: ast.Rule | ast.Export, like: Value, definition: Definition) -> None:
     symbol = plain_symbol(node.name.id, like.shape, like.labels)
     cx.definitions[symbol.name] = definition._replace(
-        symbol=symbol, is_condition=like.sort is Sort.CONDITION, doc=node.doc or "", text=node.value.span.text
+        symbol=symbol,
+        is_condition=like.sort is Sort.CONDITION,
+        doc=node.doc or "",
+        text=node.value.span.text,
     )
     cx.meanings[symbol.name] = Meaning(like.holding(symbol, like.axes))
 

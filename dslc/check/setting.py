@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 
 from dslc.ir.interval import ANYTHING, NONNEGATIVE, UNIT
 from dslc.ir.nodes import Call, Expr, Kind, Symbol, fresh, substitute
@@ -42,23 +41,29 @@ def _unsolved(node: Expr) -> Expr | None:
 @dataclass(frozen=True, eq=False)
 class Setting:
     problem: Problem
-    values: Mapping[Symbol, Expr] = field(default_factory=dict)  # by the model's own symbols
+    history: Mapping[Symbol, Expr]  # by the model's own symbols; shared, so never copied
+    values: Mapping[Symbol, Expr]  # likewise, what is given here
     ranges: Mapping[Symbol, Domain] = field(default_factory=dict)  # of the names of `for`s
     guards: tuple[tuple[Setting, tuple[Expr, ...]], ...] = ()
     _resolved: dict[Expr, Expr] = field(default_factory=dict)
 
-    @cached_property
     def pinned(self) -> dict[Symbol, Expr]:
-        """`values`, by the problem's bounded symbols."""
-        variables = self.problem.model.variables
-        return {
-            self.problem.variable(s.name).symbol if s.name in variables else s: value
-            for s, value in self.values.items()
-        }
+        """All that is observed or given, by the problem's bounded symbols."""
+        return {self._bounded(s): value for s, value in {**self.history, **self.values}.items()}
+
+    def _bounded(self, symbol: Symbol) -> Symbol:
+        is_variable = symbol.name in self.problem.model.variables
+        return self.problem.variable(symbol.name).symbol if is_variable else symbol
 
     def pin(self, expr: Expr) -> Expr:
         """An expression of the problem, with what is given here."""
-        values = {symbol: self.pinned[symbol] for symbol in expr.free if symbol in self.pinned}
+        values = {}
+        for symbol in expr.free:
+            variable = self.problem.model.variables.get(symbol.name)
+            own = variable.symbol if variable else symbol
+            value = self.values.get(own) or self.history.get(own)
+            if value and self._bounded(own) is symbol:
+                values[symbol] = value
         return substitute(expr, values) if values else expr
 
     def resolve(self, expr: Expr) -> Expr:
@@ -93,4 +98,4 @@ class Setting:
                 values[symbol] = value
         if constants:
             problem = Problem(problem.model, {**problem.overrides, **constants})
-        return Setting(problem, values, ranges, self.guards)
+        return Setting(problem, self.history, values, ranges, self.guards)

@@ -113,7 +113,7 @@ class Search:
 
     def _fits_what_is_given(self, point: Point) -> bool:
         """Seeing `x ~ Uniform(0, top)` rules out values of `top`."""
-        for symbol, value in self.setting.pinned.items():
+        for symbol, value in self.setting.pinned().items():
             variable = self._variable(symbol)
             is_seen = variable and variable.role in (Role.DATA, Role.OUTCOME)
             if variable and is_seen and (law := self._pinned(variable.law)):

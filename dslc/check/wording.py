@@ -32,7 +32,13 @@ def nearest(name: str, candidates: Iterable[str]) -> str | None:
 
     folded = {candidate.casefold(): candidate for candidate in candidates}
     matches = get_close_matches(name.casefold()[:100], folded, 1, 0.7)
+    # Two swapped letters are too much of a short name for `difflib`.
+    matches += [swapped for swapped in _swaps(name.casefold()[:100]) if swapped in folded]
     return folded[matches[0]] if matches else None
+
+
+def _swaps(word: str) -> list[str]:
+    return [word[:k] + word[k + 1] + word[k] + word[k + 2 :] for k in range(len(word) - 1)]
 
 
 def did_you_mean(name: str, candidates: Iterable[str], otherwise: str) -> str:

@@ -279,6 +279,9 @@ class Mistake:
         if kind == ":" and ".." in self.expected:
             message = "a range is written `..`, not `:`"
             return self._error("foreign-operator", message, "write it like `1..10`")
+        if kind == ":" and "]" in self.expected:
+            help = "pick elements with an array of indexes, as in `x[[i for i in 2..4]]`"
+            return self._error("foreign-operator", "BDL has no slices", help)
         if kind == "," and "+" in self.expected:
             after = self.tokens[self.at + 1]
             if self.before.kind == after.kind == NUMBER and self.before.end + 1 == after.start:
