@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from itertools import islice
 
 from dslc.diagnostics import Span
 
 _LONGEST_QUOTE = 40
 _LONGEST_LIST = 8
+_MOST_CANDIDATES = 2_000  # each error compares its name with all of them
 
 
 def quote(span: Span) -> str:
@@ -30,7 +32,7 @@ def nearest(name: str, candidates: Iterable[str]) -> str | None:
     """The candidate that `name` most likely misspells."""
     from difflib import get_close_matches
 
-    folded = {candidate.casefold(): candidate for candidate in candidates}
+    folded = {candidate.casefold(): candidate for candidate in islice(candidates, _MOST_CANDIDATES)}
     matches = get_close_matches(name.casefold()[:100], folded, 1, 0.7)
     # Two swapped letters are too much of a short name for `difflib`.
     matches += [swapped for swapped in _swaps(name.casefold()[:100]) if swapped in folded]

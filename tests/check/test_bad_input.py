@@ -1,3 +1,5 @@
+import cProfile
+import pstats
 import random
 import re
 
@@ -84,3 +86,18 @@ LONG = {
 def test_a_long_spec_passes_or_meets_a_stated_limit(name):
     text, expected = LONG[name]
     assert errors(text) == expected
+
+
+def test_work_grows_in_step_with_the_observed_variables():
+    def calls(count):
+        text = "".join(
+            f"parameter p{k} in [0, 1]\nlikelihood x{k} ~ Binomial(3, p{k})\nobserve x{k} = 1\n"
+            f"query q{k} = E(log(p{k}))\n"
+            for k in range(count)
+        )
+        profile = cProfile.Profile()
+        assert profile.runcall(errors, text) == []
+        return pstats.Stats(profile).total_calls
+
+    calls(1)  # imports
+    assert calls(150) < 10.2 * calls(15)
