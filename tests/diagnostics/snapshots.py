@@ -8,17 +8,20 @@ a case, add its source alone, run that, and read the difference.
 | --- | --- |
 | `# a.csv: y / 1 / 2` | a file beside the spec, with these lines |
 | `# --set n=3` | that option |
+| `# $ dslc check a` | in commands.txt, the command to run |
 | `«text»×9` | the text nine times |
 | `\\xff` | that byte |
 """
 
+import io
 import re
 import tempfile
-from contextlib import chdir
+from contextlib import chdir, redirect_stderr, redirect_stdout
 from pathlib import Path
 from typing import NamedTuple
 
-from dslc.api import Pipeline
+from dslc.api import Pipeline, failures
+from dslc.cli import main
 from dslc.diagnostics import Source, SpecError, render
 from dslc.syntax import parse, parse_expression
 
@@ -36,7 +39,18 @@ def checked(source, overrides):
 
 
 def solved(source, overrides):
-    return Pipeline.start(source, Path(), overrides).run().diagnostics
+    results = Pipeline.start(source, Path(), overrides).check()
+    return [*results.diagnostics, *failures(results.assertions)]
+
+
+def printed(source):
+    """What the command in the source writes to standard error."""
+    Path(source.name).write_text(source.text, "utf-8")
+    Path("empty").mkdir()
+    out, err = (io.TextIOWrapper(io.BytesIO(), "utf-8", write_through=True) for _ in range(2))
+    with redirect_stdout(out), redirect_stderr(err):
+        main(re.search(r"^# \$ dslc (.*)", source.text, re.MULTILINE)[1].split())
+    return "\n".join(err.buffer.getvalue().decode().splitlines()).rstrip() + "\n"
 
 
 # Each file's heading in the docs, and how far its cases are taken.
@@ -49,6 +63,7 @@ STAGES = {
     "limits": ("Limits", checked),
     "warnings": ("Warnings", checked),
     "solving": ("Found by solving", solved),
+    "commands": ("Commands", None),
 }
 
 
@@ -82,6 +97,8 @@ def message_of(case):
             content = expanded(lines.strip().replace(" / ", "\n")).encode()
             Path(name).write_bytes(content.replace(b"\\xff", b"\xff"))
         text = expanded(re.sub(r"^(# \w+\.csv):.*", r"\1", case.source, flags=re.MULTILINE))
+        if case.stage == "commands":
+            return printed(Source("spec.bdl", text))
         overrides = {
             name: parse_expression(Source(f"--set {name}", value))
             for name, value in re.findall(r"^# --set (\w+)=(.*)", text, re.MULTILINE)
