@@ -34,6 +34,7 @@ from dslc.ir.stored import sample_mean, stored_values
 from dslc.ir.traverse import walk
 
 _LONGEST_WALK = 3_000  # nodes times positions of a loop that gets a bound for each operation
+_SAMPLED_ERROR = 1e-9  # a zero that is less sure than this may be a rare event
 _ALWAYS_WALKED = 8  # positions
 _LONGEST_FOLDED = 20_000  # elements of a computed array that becomes a constant
 
@@ -184,10 +185,15 @@ class Estimator:
             return Estimate(int({"<": side < 0, "<=": side <= 0, "==": side == 0}[op.name]), 0)
         if op in (functions.floor, functions.ceil, functions.nearest):
             return accuracy.rounded(op, args[0], self.tolerance)
+        if op is functions.pinned:
+            return Estimate(args[0].value, 0)
         if op is functions.inexact:
             return Estimate(args[0].value, args[0].error + args[1].value)
         if op.evaluate is None:
             raise unsupported(f"computing `{op.name}` here")
+        if op is functions.log and args[0].error >= max(abs(args[0].value), _SAMPLED_ERROR):
+            reason = f"this takes the log of, or divides by, 0 ± {args[0].error:.0e}"
+            raise SolveError("tolerance-not-reached", reason)
         result = accuracy.of_function(op, args)
         if op not in _OVERFLOWING and math.isinf(result.value) and expr.bounds.finite:
             raise SolveError("tolerance-not-reached", BEYOND_FLOATS)  # as in log(1 + exp(800))

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from dslc.diagnostics import SolveError, unsupported
 from dslc.emit.facts import Facts, is_inside, unsigned
+from dslc.emit.phases import phases
 from dslc.ir import arrays, functions, logic, numerics
 from dslc.ir.interval import Number, to_float
 from dslc.ir.nodes import (
@@ -211,8 +212,9 @@ class Lowering:
             return Form("reduce", (args[0], *ragged), (op.name, slack))
         if op is _edges:
             assert isinstance(args[0], Lambda)
-            found = tuple(map(self._hint, numerics.edges(args[0])))
-            return Form("edges", found, variable=args[0].variable)
+            angles = phases(args[0])
+            found = tuple(map(self._hint, numerics.edges(args[0]) + angles))
+            return Form("edges", found, len(angles), args[0].variable)
         if op is with_error:
             assert isinstance(args[0], Call)
             form = self._kernel(args[0])
@@ -222,7 +224,7 @@ class Lowering:
         if op is sample_mean:
             weighted = arrays.total(arrays.elementwise(Expr.__mul__, *args))
             return Form("product", (weighted, Const(sum(stored_values(args[0]) or ()))), 1)
-        if op is functions.inexact:
+        if op in (functions.inexact, functions.pinned):
             return Form("sum", args[:1], (False,))
         if op.evaluate:
             return Form("call", args, op.name)

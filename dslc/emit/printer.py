@@ -195,6 +195,12 @@ class Printer(ABC):
         unbounded = not step.operands[1].operands[0].expr.bounds.finite
         return self.method(step, of, "average", *arguments, *["may_be_infinite=True"] * unbounded)
 
+    def with_phases(self, step: Step, edges: Code) -> Code:
+        if not step.form.detail:
+            return edges
+        recurring = self.names.of(Origin("dslc.runtime.common.phases", "Recurring"))
+        return call(recurring, edges, str(step.form.detail))
+
     def _log_mass(self, step: Step, of: Code) -> Code:
         return Code(f"{of.at(ATOM)}.log_mass")
 

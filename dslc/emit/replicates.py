@@ -69,6 +69,8 @@ def mean_of(weights: ArrayLike, values: ArrayLike, bounds: Interval) -> Estimate
         raise unreliable(reason, _BOUND_IT)
     elif effective_size(shares * np.abs(numbers)) < FEW_DRAWS:
         raise too_rare()
+    else:
+        error += float(unusual.max()) * 2 * k / (1 - k)  # the tail beyond the last draw
     mean = min(max(mean, to_float(bounds.low)), to_float(bounds.high))
     return Estimate(mean, error + _ROUNDING * abs(mean))
 

@@ -380,7 +380,8 @@ class ScalarPrinter(Printer):
         parameter = f"{self.variable(step)}: {annotation(self.names, 'float')}"
         body = self.block(step, 0, Code(f"[{', '.join(value.text for value in values)}]"))
         returns = annotation(self.names, "float", 1)
-        return self.define(step, self.locals.claim("edges"), parameter, returns, body)
+        edges = self.define(step, self.locals.claim("edges"), parameter, returns, body)
+        return self.with_phases(step, edges)
 
     def _measure(self, step: Step, *operands: Code) -> Code:
         marks = operands[3]

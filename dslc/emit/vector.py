@@ -352,7 +352,7 @@ class VectorPrinter(Printer):
             lines.insert(0, call(expect, self.gatherer(step.body), str(int(width))).text)
         header = f"def {name}({parameters}) -> {anything}:"
         self.lines[self.frame(step.binder)] += ["", header, *indented(lines), ""]
-        return Code(name)
+        return self.with_phases(step, Code(name))
 
     _edges = _function
 

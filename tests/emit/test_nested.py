@@ -8,7 +8,7 @@ from scipy import special
 from dslc.emit.execute import evaluate
 from dslc.emit.module import emit
 from dslc.ir import numerics
-from dslc.ir.functions import exp, log, log1p, minimum
+from dslc.ir.functions import absolute, exp, floor, log, log1p, minimum, nearest, sin
 from dslc.ir.logic import FAILURES, less, required, where
 from dslc.ir.nodes import INF, NEG_INF, ZERO, Const, Lambda, Symbol
 from tests.emit.programs import REAL, argument, load, program
@@ -90,3 +90,41 @@ def test_only_a_true_infinity_gives_an_infinite_mean(target):
     module = load(built, target)
     assert module["bounded"](0.0) == pytest.approx(0.5, rel=1e-8)  # t and 1 / t have one law
     assert module["jump"](0.0) == module["growing"](0.0) == math.inf
+
+
+def wide():
+    return on_line(T, -((T - X.symbol) ** 2) / 800)
+
+
+# So wide a normal is uniform over a period, to far more digits than a float has.
+RECURRING = {
+    "wave": (less(0.999, sin(T)), math.acos(0.999) / math.pi),
+    "saw": (less(T - floor(T), 0.05), 0.05),
+    "near": (less(absolute(T - nearest(T)), 0.01), 0.02),
+    "even": (less(floor(T) - 2 * floor(T / 2), 0.5), 0.5),
+}
+
+
+@TARGETS
+@pytest.mark.parametrize("name", RECURRING)
+def test_every_turn_of_a_recurring_event_is_found(target, name):
+    event, truth = RECURRING[name]
+    function = load(program([X], f=mean(wide(), T, event)), target)["f"]
+    assert function(0.3 if target == "python" else [0.3, -7.0]) == pytest.approx(truth, rel=1e-8)
+
+
+@TARGETS
+def test_a_recurring_condition_on_the_weight(target):
+    weights = on_line(T, where(less(0.999, sin(T)), 0, NEG_INF), ZERO, X.symbol)
+    function = load(program([X], f=exp(numerics.log_mass(weights))), target)["f"]
+    assert function(60 * math.pi) == pytest.approx(60 * math.acos(0.999), rel=1e-8)
+
+
+@TARGETS
+def test_too_many_turns_are_refused_but_a_staircase_has_none(target):
+    cauchy = on_line(T, -log1p((T - X.symbol) ** 2))
+    wave, step = (mean(cauchy, T, e) for e in (RECURRING["wave"][0], less(floor(T), 0.5)))
+    module = load(program([X], wave=wave, step=step), target)
+    assert module["step"](0.0) == pytest.approx(0.75, rel=1e-8)
+    with pytest.raises(ArithmeticError):
+        module["wave"](0.0)

@@ -19,6 +19,7 @@ minima.py
 
 Every function passed in takes one float, a whole one in the integer kernels, and results are
 floats too. `edges(t)` returns a sequence of fixed length, whose sign changes mark jumps or kinks.
+Edges that recur are all found only if `edges` is a `common.phases.Recurring`.
 `landmarks` is a flat iterable of floats. Errors are absolute. Bounds may be infinite, and hints
 NaN. Densities that are unbounded at an end need nothing from the caller: the ends are
 extrapolated. A kernel that cannot answer raises ArithmeticError.

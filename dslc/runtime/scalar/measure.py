@@ -6,6 +6,7 @@ import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Sequence
 
+from dslc.runtime.common.phases import Recurring
 from dslc.runtime.common.quadrature import (
     FEW_LANDMARKS,
     INTEGER_TIE,
@@ -35,6 +36,7 @@ from dslc.runtime.scalar.pieces import (
     misplacement,
     values_at,
 )
+from dslc.runtime.scalar.recurring import locate_recurring
 from dslc.runtime.scalar.roots import close_bracket, value_or_nan, whole_below
 from dslc.runtime.scalar.survey import Survey, locate_edges
 
@@ -104,7 +106,10 @@ class Measure:
     def lay_out(self, edges: Callable[[float], Sequence[float]] | None) -> None:
         axis, log_weight, landmarks = self.axis, self.log_weight, self.landmarks
         points = axis.scan() + landmarks[:: 1 + len(landmarks) // SCANNED_LANDMARKS]
-        jumps = locate_edges(edges, axis, sorted(set(points))) if edges else []
+        if isinstance(edges, Recurring):
+            jumps = locate_recurring(edges, axis, points, axis.first, axis.last)
+        else:
+            jumps = locate_edges(edges, axis, sorted(set(points))) if edges else []
         beside = [
             t + side * max(1e-13 * abs(t), axis.whole, 1e-200) for t in jumps for side in (-1, 1)
         ]
@@ -236,6 +241,18 @@ class Measure:
                 pieces[-1].noise = piece.noise
         return pieces
 
+    def cut_by(self, edges: Callable[[float], Sequence[float]]) -> tuple[list[Piece], float]:
+        """The pieces cut at the edges, and the mass on which recurring ones may be missed."""
+        pieces = self.pieces
+        first = max(bisect_left(self.points, pieces[0].a) - 2, 0)
+        points = self.points[first : bisect_right(self.points, pieces[-1].b) + 2]
+        if not isinstance(edges, Recurring):
+            return self.cut_at(locate_edges(edges, self.axis, points)), 0.0
+        solid = [piece for piece in pieces if not isinstance(piece, (Gap, Tip))] or pieces
+        jumps = locate_recurring(edges, self.axis, points, solid[0].a, solid[-1].b)
+        unseen = sum([piece.bound for piece in pieces if isinstance(piece, Gap)])
+        return self.cut_at(jumps), unseen + sum([p.mass for p in pieces if isinstance(p, Tip)])
+
     def average(
         self,
         f: Callable[[float], float],
@@ -255,14 +272,10 @@ class Measure:
             raise ArithmeticError("the distribution is improper")
         if not self.mass:
             return 0.0, 0.0
-        pieces = self.pieces
-        if edges and self.points:
-            first = max(bisect_left(self.points, pieces[0].a) - 2, 0)
-            points = self.points[first : bisect_right(self.points, pieces[-1].b) + 2]
-            pieces = self.cut_at(locate_edges(edges, self.axis, points))
+        pieces, unknown = self.cut_by(edges) if edges and self.points else (self.pieces, 0.0)
         estimates = self.refine([piece.estimate(f) for piece in pieces], f)
         error = misplacement(estimates, self.axis)
-        value = size = mass = largest = unknown = above = below = 0.0
+        value = size = mass = largest = above = below = 0.0
         for estimate in estimates:
             value += estimate.value
             size += estimate.size

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from dslc.runtime.common.phases import Recurring
 from dslc.runtime.common.quadrature import (
     UNDERFLOW_DEPTH,
     is_ordinary,
@@ -12,6 +13,7 @@ from dslc.runtime.common.quadrature import (
 )
 from dslc.runtime.common.search import LARGEST
 from dslc.runtime.vector.batch import (
+    Columns,
     RowFunction,
     items_of,
     row_maxima,
@@ -21,6 +23,7 @@ from dslc.runtime.vector.batch import (
 )
 from dslc.runtime.vector.block import MeasureBlock
 from dslc.runtime.vector.integral import Integral
+from dslc.runtime.vector.recurring import locate_recurring
 from dslc.runtime.vector.roots import close_bracket
 from dslc.runtime.vector.rows import Reals
 from dslc.runtime.vector.survey import locate_edges
@@ -35,6 +38,7 @@ def block_averages(
 ) -> tuple[Reals, Reals]:
     """The mean of f and its error, for jobs on these rows."""
     weight, count, jumps = block.weight, len(rows), None
+    unseen = np.zeros(count)
     if edges:
         samples = block.samples
         live = samples.height > weight.top[samples.row] - UNDERFLOW_DEPTH
@@ -42,7 +46,11 @@ def block_averages(
             live | np.roll(live, 1) | np.roll(live, -1) | np.roll(live, 2) | np.roll(live, -2)
         )
         jobs, items = items_of(samples.row[live], rows)
-        jumps = locate_edges(edges, weight.axis, rows, jobs, samples.t[live[items]])
+        if isinstance(edges.f, Recurring):
+            points = Columns(job=jobs, t=samples.t[live[items]])
+            jumps, unseen = recurring_jumps(block, rows, edges, points)
+        else:
+            jumps = locate_edges(edges, weight.axis, rows, jobs, samples.t[live[items]])
     integral = Integral(weight, rows, f)
     e = integral.refine(block.estimates(integral, jumps))
     value, size, mass, unknown, above, below = (
@@ -50,6 +58,7 @@ def block_averages(
         for column in (e.value, e.size, e.mass, e.unknown, e.above, e.below)
     )
     error, largest = integral.total_error(e), row_maxima(e.job, e.largest, count)
+    unknown += unseen
     if not may_be_infinite:
         overflowed = ~(largest > 1e200)  # not f itself, but a value on the way to it
         unknown += (above + below) * overflowed
@@ -75,6 +84,18 @@ def block_averages(
         mean[bad], error[bad] = np.where(np.isinf(limit), limit, np.nan)[bad], 0.0
     empty = block.log_mass[rows] == -np.inf
     return np.where(empty, 0.0, mean), np.where(empty, 0.0, error)
+
+
+def recurring_jumps(
+    block: MeasureBlock, rows: Reals, edges: RowFunction, points: Columns
+) -> tuple[Columns, Reals]:
+    """The edges on the panels, and the mass on which others may have been missed."""
+    panels, count = block.panels, len(block.mass)
+    start, stop = -row_maxima(panels.row, -panels.a, count), row_maxima(panels.row, panels.b, count)
+    jumps, lost = locate_recurring(edges, block.weight.axis, rows, points, start[rows], stop[rows])
+    unseen = row_sums(block.gaps.row, block.gaps.bound, count)
+    unseen += row_sums(block.tips.row, block.tips.mass, count)
+    return jumps, np.where(lost, np.inf, unseen[rows])
 
 
 def tail_limits(

@@ -120,6 +120,14 @@ def distinct_order(rows: Reals, t: Reals) -> Reals:
     return order[run_starts(key[order])]
 
 
+def with_points(rows: Reals, t: Reals, more_rows: Reals, more: Reals) -> tuple[Reals, Reals]:
+    if not len(more):
+        return rows, t
+    rows, t = np.concatenate([rows, more_rows]), np.concatenate([t, more])
+    order = distinct_order(rows, t)
+    return rows[order], t[order]
+
+
 def run_starts(values: Reals) -> Reals:
     starts = np.ones(len(values), dtype=bool)
     starts[1:] = values[1:] != values[:-1]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from dslc.runtime.common.phases import Recurring
 from dslc.runtime.common.quadrature import (
     FEW_LANDMARKS,
     LARGEST_LOG,
@@ -16,7 +17,6 @@ from dslc.runtime.vector.batch import (
     Columns,
     RowFunction,
     counted,
-    distinct_order,
     flattened,
     items_of,
     joined,
@@ -25,9 +25,11 @@ from dslc.runtime.vector.batch import (
     run_ends,
     run_starts,
     sort_key,
+    with_points,
 )
 from dslc.runtime.vector.integral import GAP, PANEL, PANELS_AT_ONCE, TERMS, Integral, Weight
 from dslc.runtime.vector.panels import make_tips
+from dslc.runtime.vector.recurring import locate_recurring
 from dslc.runtime.vector.rows import Reals
 from dslc.runtime.vector.survey import Survey, locate_edges
 
@@ -92,7 +94,12 @@ class MeasureBlock:
         rows, t = with_points(rows, t, marked[scanned], marks[scanned])
         announced = Columns(row=marked, t=marks)[counts[marked] <= FEW_LANDMARKS]
         if edges:
-            jumps = locate_edges(edges, axis, every, rows, t)
+            if isinstance(edges.f, Recurring):
+                points = Columns(job=rows, t=t)
+                jumps, lost = locate_recurring(edges, axis, every, points, axis.first, axis.last)
+                self.failed |= lost
+            else:
+                jumps = locate_edges(edges, axis, every, rows, t)
             announced = joined([announced, Columns(row=jumps.job, t=jumps.t)])
             step = np.maximum(1e-13 * abs(jumps.t), axis.whole or 1e-200)
             beside, jobs = (
@@ -181,14 +188,6 @@ class MeasureBlock:
             parts.append(integral.of_panels(panels, jobs[part]))
             parts[-1].noise = panels.noise
         return joined(parts)
-
-
-def with_points(rows: Reals, t: Reals, more_rows: Reals, more: Reals) -> tuple[Reals, Reals]:
-    if not len(more):
-        return rows, t
-    rows, t = np.concatenate([rows, more_rows]), np.concatenate([t, more])
-    order = distinct_order(rows, t)
-    return rows[order], t[order]
 
 
 def cut_pieces(

@@ -20,8 +20,9 @@ from dslc.runtime.vector.batch import (
     run_ends,
     run_starts,
     ulps,
+    with_points,
 )
-from dslc.runtime.vector.block import MeasureBlock, with_points
+from dslc.runtime.vector.block import MeasureBlock
 from dslc.runtime.vector.integral import PANEL, TIP, Integral, Weight
 from dslc.runtime.vector.panels import at_ideal_nodes, panel_nodes
 from dslc.runtime.vector.roots import close_bracket
