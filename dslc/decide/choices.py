@@ -14,7 +14,7 @@ from dslc.diagnostics import SolveError
 from dslc.emit.execute import Undecided, evaluate
 from dslc.infer.average import posterior
 from dslc.infer.marginal import Blend
-from dslc.infer.moments import may_diverge
+from dslc.infer.moments import may_be_infinite, may_diverge
 from dslc.infer.vanishing import can_vanish
 from dslc.ir import arrays, numerics
 from dslc.ir.functions import HALF, absolute, log, maximum
@@ -33,7 +33,7 @@ def best_choice(setting: Setting, actions: Sequence[Expr]) -> SolvedRule:
     )
     compared = _without_shared_terms(setting, actions) or risks
     general = arrays.element(arrays.array(*actions), numerics.choose(arrays.array(*compared)))
-    if all(map(may_diverge, risks)):
+    if all(map(may_be_infinite, risks)):
         general = required(less(arrays.least(arrays.array(*risks)), INF), general, "infinite-risk")
     body, rounded = _by_pairs(setting, actions, risks) or (None, None)
     if body is not None and (checks.possible, checks.proper) != (TRUE, TRUE):

@@ -19,11 +19,12 @@ from dslc.ir.inequalities import bound_of
 from dslc.ir.logic import at_most, both, cases, either, equal, less, negation, where
 from dslc.ir.logspace import log_of
 from dslc.ir.nodes import FALSE, TRUE, Const, Expr, Kind, Label, Lambda
-from dslc.ir.traverse import replace, rewrite, walk
+from dslc.ir.traverse import calls, replace, rewrite, walk
 
 _MAX_VALUES = 20_000
 _MAX_NUMERICAL_VALUES = 1_200
 _MAX_STEPS = 40
+_LONG_SUM = 64
 _FAR = 1e15  # a search that ends beyond this has found no crossing
 
 
@@ -164,22 +165,37 @@ def simplified_rule(body: Expr, averages: Mapping[Expr, Joint], tolerance: float
 def as_table(body: Expr, tolerance: float) -> Expr | None:
     """Looks up a choice that takes an integral, where its arguments have few combinations."""
     symbols = sorted(body.free, key=lambda symbol: symbol.name)
-    discrete = body.kind is not Kind.REAL and not body.shape and numerics.is_numerical(body)
-    if not discrete or any(
-        s.kind is not Kind.INTEGER or s.shape or not s.bounds.bounded for s in symbols
+    if body.kind is Kind.REAL or body.shape or not body.height or not symbols:
+        return None
+    cells = {s: arrays.items_of(s) if len(s.shape) == 1 else [s] for s in symbols}
+    flat = [cell for own in cells.values() for cell in own or ()]
+    if not all(cells.values()) or any(
+        c.kind is not Kind.INTEGER or c.shape or not c.bounds.bounded for c in flat
     ):
         return None
-    ranges = [range(int(s.bounds.low), int(s.bounds.high) + 1) for s in symbols]
-    if not symbols or math.prod(map(len, ranges)) > _MAX_NUMERICAL_VALUES:
+    ranges = [range(int(cell.bounds.low), int(cell.bounds.high) + 1) for cell in flat]
+    if math.prod(map(len, ranges)) > _MAX_NUMERICAL_VALUES or not _is_costly(body):
         return None
-    columns = zip(*itertools.product(*ranges), strict=True)
-    results = evaluate_rows(body, dict(zip(symbols, columns, strict=True)), tolerance)
+    by_cell = dict(zip(flat, zip(*itertools.product(*ranges), strict=True), strict=True))
+    columns = {
+        s: list(zip(*[by_cell[cell] for cell in own or ()], strict=True)) if s.shape else by_cell[s]
+        for s, own in cells.items()
+    }
+    results = evaluate_rows(body, columns, tolerance)
     if None in results:
         return None
     position: Expr = Const(0)
-    for symbol, values in zip(symbols, ranges, strict=True):
-        position = position * len(values) + symbol - values.start
+    for cell, values in zip(flat, ranges, strict=True):
+        position = position * len(values) + cell - values.start
     return arrays.element(arrays.array(*map(constant, results)), position + 1)
+
+
+def _is_costly(body: Expr) -> bool:
+    """A look-up hides the statistic that a rule reads, so it must save more than that costs."""
+    sizes = [call.args[0].bounds.low for call in calls(body, arrays.build)]
+    if any(symbol.shape for symbol in body.free) and only_statistic(body):
+        return False
+    return numerics.is_numerical(body) or max(sizes, default=0) > _LONG_SUM
 
 
 def as_steps(body: Expr) -> Expr:

@@ -14,13 +14,14 @@ from dslc.decide.statistic import standing_for
 from dslc.diagnostics import SolveError
 from dslc.infer.average import Average, average, posterior
 from dslc.infer.marginal import Line
+from dslc.infer.minima import Search
 from dslc.infer.moments import may_diverge
 from dslc.infer.pieces import pieces
 from dslc.infer.summaries import quantile
 from dslc.ir import arrays, numerics
 from dslc.ir.algebra import collect, split_sum, tidy
-from dslc.ir.calculus import NotDifferentiable, derivative, direction
-from dslc.ir.functions import HALF, absolute, ceil, clip, minimum
+from dslc.ir.calculus import derivative, direction
+from dslc.ir.functions import HALF, absolute, ceil, clip, cos, sin
 from dslc.ir.inequalities import solve
 from dslc.ir.interval import Interval
 from dslc.ir.logic import at_most, both, cases, less, required, where
@@ -42,7 +43,7 @@ from dslc.ir.nodes import (
     substitute,
 )
 from dslc.ir.show import show
-from dslc.ir.traverse import mentioning
+from dslc.ir.traverse import calls, mentioning
 
 _MAX_LISTED = 2_000
 _PROBES = 128
@@ -303,37 +304,19 @@ def by_search(setting: Setting) -> SolvedRule:
 def _global_minimum(setting: Setting, action: Symbol, risk: Expr) -> Expr:
     """The best of several searches, so that no narrow dip hides between two probes of one."""
     low, high = setting.actions[:2]
-    function, slopes = Lambda(action, risk), []
-    if action.kind is Kind.REAL:
-        with suppress(NotDifferentiable):
-            slopes = [Lambda(action, derivative(risk, action))]
-
-    def inside(point: Expr) -> Expr:
-        return clip(ceil(point) if action.kind is Kind.INTEGER else point, low, high)
-
-    def search(start: Expr, stop: Expr, guess: Expr, scale: Expr) -> Expr:
-        start, stop = inside(start), inside(stop)
-        return numerics.minimize(function, start, stop, clip(guess, start, stop), scale, *slopes)
-
-    guess, scale = _hints(setting)
+    search, (guess, scale) = Search(action, risk, low, high), _hints(setting)
     kinks = {end for p in pieces(risk, action) for end in (p.after, p.upto) if end is not None}
     marks = [] if any(k.free for k in kinks) else sorted(kinks, key=lambda end: end.bounds.low)
-    found = [search(*ends, guess, scale) for ends in pairwise([low, *marks, high])]
+    found = [search.between(*ends, guess, scale) for ends in pairwise([low, *marks, high])]
     target = _target(setting)
+    if target is None or calls(setting.loss, sin, cos):
+        found += search.on_a_grid()
     if target is not None and not marks and _may_have_peaks(setting, target):
         # The risk dips only where the target has mass, and each quantile has its share of that.
         level = fresh(Symbol("q", bounds=Interval(0, 1, True, True)))
         point = Lambda(level, quantile(setting.beliefs, target, level).value)
-        points = arrays.tabulate(_PROBES + 2, lambda i: point((i - HALF) / (_PROBES + 2)))
-        best = arrays.argmin(
-            arrays.tabulate(_PROBES, lambda i: function(inside(arrays.element(points, i + 1))))
-        )
-        before, middle, after = (arrays.element(points, best + k) for k in range(3))
-        found.append(search(before, after, middle, minimum(middle - before, after - middle)))
-    if len(found) == 1:
-        return found[0]
-    risks = arrays.array(*[function(clip(place, -1e300, 1e300)) for place in found])
-    return arrays.element(arrays.array(*found), numerics.choose(risks))
+        found.append(search.among(arrays.tabulate(_PROBES, lambda i: point((i - HALF) / _PROBES))))
+    return search.best(found)
 
 
 def _may_have_peaks(setting: Setting, target: Expr) -> bool:

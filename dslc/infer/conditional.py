@@ -178,6 +178,9 @@ class _Builder:
             line = replace(line, law=law, region=region) if self.joint.shortcuts else line
         else:
             line = self.updated(line, own + evidence, region.value)
+            hierarchical = law and line.whole_law and self.joint.random_in(law.node)
+            if law and hierarchical and (mass := conjugacy.log_evidence(law, variable, evidence)):
+                line = replace(line, log_scale=log(share) + mass)
         return both(region.guard, has_room), line
 
     def updated(self, line: Line, log_weight: Expr, unsolved: Expr) -> Line:

@@ -95,6 +95,19 @@ def fit(atoms: Collected, variable: Symbol, low: Expr, high: Expr) -> Fit | None
     return next(filter(None, (family(atoms, variable, low, high) for family in _FAMILIES)), None)
 
 
+def log_evidence(prior: Law, v: Symbol, evidence: Expr) -> Expr | None:
+    """The log mean of a conjugate likelihood. The two normalizers cancel for a tight prior."""
+    constant, atoms = atoms_of(evidence, v)
+    a, b, *_ = (*prior.node.args, ZERO, ZERO)
+    if isinstance(prior, families.Beta) and (found := _take(atoms, log(v), log1p(-v))):
+        s, t = found
+        return constant + log_rising(a, s) + log_rising(b, t) - log_rising(a + b, s + t)
+    if isinstance(prior, families.Gamma) and (found := _take(atoms, log(v), v)):
+        s, c = found
+        return constant + log_rising(a, s) - a * log1p(-c / b) - s * log(b - c)
+    return None
+
+
 def _rising(x: Expr, steps: Expr) -> Expr:
     """Gamma(x + steps) / Gamma(x)."""
     if (

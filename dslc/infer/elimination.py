@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 
 from dslc.infer.conditional import conditional
 from dslc.infer.joint import Joint
+from dslc.infer.predictive import folded_into_child, with_contrast
 from dslc.infer.reductions import TooManyDimensions, simplified
 from dslc.ir.arrays import POSITIONS
 from dslc.ir.nodes import Expr, Kind, Lambda, Symbol
@@ -16,6 +16,8 @@ from dslc.limits import MAX_WORK
 # Typical numbers of evaluations.
 _PER_INTEGRAL, _PER_OPEN_SUM, _PER_LONG_SUM = 150, 100, 2_000
 _PER_REMAINING_LATENT = 30
+_GOOD_ENOUGH = 4 * _PER_INTEGRAL  # a few single integrals
+_MAX_WORK = 1e11
 _MAX_CANDIDATES = 6
 _MAX_DIMENSIONS = 3
 
@@ -24,18 +26,20 @@ _Order = Callable[[Joint, Symbol], tuple[int, ...]]
 
 def eliminated(joint: Joint, keep: Symbol | None = None) -> Joint:
     """The joint with every latent but `keep` averaged out."""
-    orders: list[_Order] = [_leaves_first]
+    plans: list[tuple[Joint, _Order]] = [(joint, _leaves_first)]
+    named = (with_contrast(joint) if joint.shortcuts else None) or joint
     if any(
-        joint.children(s) and s not in joint.operand.free for s in joint.latents if s is not keep
+        named.children(s) and s not in named.operand.free for s in joint.latents if s is not keep
     ):
-        orders.append(_operand_last)
+        # Among many latents this is usually the better one, and the other takes long to fail.
+        plans.insert(len(joint.latents) < 3, (named, _operand_last))
     results: list[Joint] = []
-    for order in orders:
+    for start, order in plans:
         try:
-            results.append(_in_order(joint, keep, order))
+            results.append(_in_order(start, keep, order))
         except TooManyDimensions:
             continue
-        if _work_of(results[-1]) <= _work_of(joint):
+        if _work_of(results[-1]) <= _work_of(joint) + _GOOD_ENOUGH * (len(joint.latents) > 2):
             break
     if not results:
         raise TooManyDimensions
@@ -59,7 +63,10 @@ def _in_order(joint: Joint, keep: Symbol | None, order: _Order) -> Joint:
     joint = simplified(joint, keep)
     while joint.latents.keys() - {keep}:
         joint = min(_steps(joint, keep, order), key=_work_of)
-        if max(map(_dimensions, joint.expressions())) > _MAX_DIMENSIONS:
+        if (
+            max(map(_dimensions, joint.expressions())) > _MAX_DIMENSIONS
+            or _work_of(joint) > _MAX_WORK
+        ):
             raise TooManyDimensions
         if _work_of(joint) > MAX_WORK:
             raise TooManyDimensions
@@ -72,12 +79,18 @@ def _steps(joint: Joint, keep: Symbol | None, order: _Order) -> Iterator[Joint]:
     before, tried = _work_of(joint), 0
     symbols = [symbol for symbol in reversed(list(joint.latents)) if symbol is not keep]
     for symbol in sorted(symbols, key=lambda symbol: order(joint, symbol)):
-        if found := conditional(joint, symbol):
-            step = replace(found.rest, operand=found.marginal.mean(joint.operand))
+        if step := _without(joint, symbol):
             yield step
             tried += 1
             if _work_of(step) <= before or tried == _MAX_CANDIDATES:
                 return
+
+
+def _without(joint: Joint, symbol: Symbol) -> Joint | None:
+    if joint.shortcuts and (folded := folded_into_child(joint, symbol)):
+        return folded
+    found = conditional(joint, symbol)
+    return found.rest.averaging(found.marginal.mean(joint.operand)) if found else None
 
 
 def _functions(expr: Expr, variable: Symbol | None = None) -> list[Lambda]:

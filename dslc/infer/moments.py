@@ -13,12 +13,14 @@ from dslc.ir.nodes import (
     ONE,
     UNDEFINED,
     ZERO,
+    Call,
     Expr,
     Symbol,
     add,
     fresh,
     substitute,
 )
+from dslc.ir.numerics import KERNELS, is_numerical
 from dslc.ir.traverse import walk
 
 _HIGHEST_MOMENT = 4
@@ -29,7 +31,16 @@ def chance(law: Law, piece: Piece) -> Expr | None:
 
 
 def may_diverge(moment: Expr) -> bool:
-    return any(node in (INF, UNDEFINED) for node in walk(moment))
+    """Whether a closed form has a case that is infinite or undefined."""
+
+    def is_value(node: Expr) -> bool:
+        return not node.is_condition and not (isinstance(node, Call) and node.op in KERNELS)
+
+    return any(node in (INF, UNDEFINED) for node in walk(moment, is_value))
+
+
+def may_be_infinite(average: Expr) -> bool:
+    return may_diverge(average) or (is_numerical(average) and not average.bounds.bounded)
 
 
 def by_central_moments(law: Law, variable: Symbol, piece: Piece) -> Expr | None:

@@ -14,7 +14,7 @@ from dslc.infer.laws import domain_of
 from dslc.infer.marginal import Line, Marginal
 from dslc.infer.samples import Sample
 from dslc.ir import arrays
-from dslc.ir.algebra import split_product
+from dslc.ir.algebra import outer_terms, split_product
 from dslc.ir.functions import exp
 from dslc.ir.logic import at_most, both, cases, either, equal, where
 from dslc.ir.logspace import log_of
@@ -30,8 +30,8 @@ _EXTREMES = {arrays.greatest: 1, arrays.argmax: 1, arrays.least: -1, arrays.argm
 
 
 def by_plate(sample: Sample) -> Joint | None:
-    joint, symbol = sample.joint, sample.symbol
-    if joint.children(symbol) or symbol in joint.improper:
+    joint, symbol = _with_sum_sampled(sample), sample.symbol
+    if symbol in joint.improper:
         return None
     items = {weight: _item_of(sample, weight) for weight in joint.weights}
     rest = replace(joint, weights=tuple(w for w, item in items.items() if item is None))
@@ -52,6 +52,29 @@ def by_plate(sample: Sample) -> Joint | None:
         if extremes
         else plate.reading(rest, positions)[0]
     )
+
+
+def _new_pick(sample: Sample, joint: Joint) -> tuple[Expr, Joint]:
+    """A position that is drawn uniformly."""
+    picks = Domain(ZERO, sample.size - 1, step=ONE)
+    pick = fresh(picks.symbol("pick"))
+    return pick + 1, replace(
+        joint, latents={pick: Latent(None, picks, listed=True), **joint.latents}
+    )
+
+
+def _with_sum_sampled(sample: Sample) -> Joint:
+    """An operand that is linear in sums over the elements needs only one element at a time."""
+    joint = sample.joint
+    terms = outer_terms(joint.operand, sample.symbol)
+    rest = terms.pop(ONE, ZERO)
+    items = [(factor, _item_of(sample, term)) for term, factor in terms.items()]
+    if not items or not all(item for _, item in items) or sample.size.bounds.low < 1:
+        return joint
+    pick, joint = _new_pick(sample, joint)
+    there = {sample.position: pick, sample.draw: arrays.element(sample.symbol, pick)}
+    each = add(*[factor * substitute(item, there) for factor, item in items if item])
+    return joint.averaging(rest + sample.size * each)
 
 
 def _item_of(sample: Sample, weight: Expr) -> Expr | None:
@@ -127,15 +150,12 @@ class _Plate:
     def with_winner(self, joint: Joint, positions: list[Expr], extremes: list[Call]) -> Joint:
         """Picks a winner at random, and weighs it by the chance that the rest fall short."""
         sample, sign = self.sample, _EXTREMES[extremes[0].op]
-        picks = Domain(ZERO, sample.size - 1, step=ONE)
-        pick = fresh(picks.symbol("winner"))
-        best = arrays.element(sample.symbol, pick + 1)
+        pick, joint = _new_pick(sample, joint)
+        best = arrays.element(sample.symbol, pick)
         known: dict[Expr, Expr] = {
-            node: pick + 1 if node.op in (arrays.argmax, arrays.argmin) else best
-            for node in extremes
+            node: pick if node.op in (arrays.argmax, arrays.argmin) else best for node in extremes
         }
-        joint = replace(joint, latents={pick: Latent(None, picks, listed=True), **joint.latents})
-        everyone = [pick + 1, *positions]
+        everyone = [pick, *positions]
         joint, (top, *others) = self.reading(
             joint.averaging(replace_nodes(joint.operand, known)), everyone
         )

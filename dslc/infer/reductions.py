@@ -31,6 +31,7 @@ from dslc.ir.nodes import (
     Symbol,
     fresh,
     substitute,
+    terms_of,
 )
 from dslc.ir.traverse import replace as replace_nodes
 from dslc.ir.traverse import rewrite, walk
@@ -38,6 +39,7 @@ from dslc.limits import MAX_JOINT_STATES, MAX_UNROLLED_LATENTS
 from dslc.model.domain import Domain
 
 _MAX_SPELLED_STATES = 64
+_FEW_VALUES = 8
 
 
 def scalarized(joint: Joint, *, plates: bool = True) -> Joint:
@@ -189,44 +191,50 @@ def _law_of_combination(first: Law, second: Law, ratio: Expr) -> Law | None:
     return law_of(first.node.rebuild([a[0] + b[0], *a[1:]]))
 
 
+def _few_values(latent: Latent) -> list[Expr] | None:
+    if latent.listed or not is_plain(latent.law):
+        return None
+    domain = domain_of(law_of(latent.law)) if latent.law else latent.domain
+    count = domain.cardinality
+    values = domain.members() if isinstance(count, Const) and count.value <= _FEW_VALUES else None
+    return values if values and not any(value.free for value in values) else None
+
+
 def _fused(joint: Joint, keep: Symbol | None) -> Joint | None:
-    """Many small finite latents that the operand reads together become one counter of their states.
+    """Many small finite latents that one factor reads together become one counter of their states.
 
     Spelling out each state would double the program with each latent; a counter makes it a loop.
     """
-    finite: dict[Symbol, tuple[Law, list[Expr]]] = {}
-    for symbol in joint.random_in(joint.operand):
-        node = joint.latents[symbol].law
-        if (
-            node
-            and symbol is not keep
-            and not symbol.shape
-            and is_plain(node)
-            and not joint.children(symbol)
-        ):
-            domain = domain_of(law := law_of(node))
-            if isinstance(domain.cardinality, Const) and domain.cardinality.value <= 8:
-                finite[symbol] = law, domain.members() or []
-    states = math.prod(len(values) for _, values in finite.values())
-    separate = isinstance(joint.operand, Add) and all(
-        len(finite.keys() & t.free) < 3 for t in joint.operand.args
-    )
-    if states <= _MAX_SPELLED_STATES or separate:
+    if len(joint.latents) < 2:
+        return None
+    small = {
+        s: values
+        for s, latent in joint.latents.items()
+        if s is not keep and (values := _few_values(latent))
+    }
+    factors = [*[term for _, term in terms_of(joint.operand)], *list(joint.expressions())[1:]]
+    cliques = [{s: values for s, values in small.items() if s in factor.free} for factor in factors]
+    finite = max(cliques, key=lambda clique: math.prod(map(len, clique.values())))
+    states = math.prod(map(len, finite.values()))
+    if states <= _MAX_SPELLED_STATES:
         return None
     if states > MAX_JOINT_STATES:
         raise TooManyDimensions(f"{states:,} combinations of values")
     counter = fresh(Domain(ZERO, Const(states - 1), step=ONE).symbol("state"))
     digits, weights, stride = {}, [], 1
-    for symbol, (law, values) in finite.items():
+    for symbol, values in finite.items():
         digit = floor(counter / stride) - len(values) * floor(counter / (stride * len(values)))
-        position = maximum(minimum(digit + 1, len(values)), 1)
+        position = clip(digit + 1, 1, len(values))
         digits[symbol] = arrays.element(arrays.array(*values), position)
-        weights.append(arrays.element(arrays.array(*map(law.log_density, values)), position))
+        if node := joint.latents[symbol].law:
+            weights.append(
+                arrays.element(arrays.array(*map(law_of(node).log_density, values)), position)
+            )
         stride *= len(values)
     latents = {s: latent for s, latent in joint.latents.items() if s not in finite}
     latents[counter] = Latent(None, Domain(ZERO, Const(states - 1), step=ONE), listed=True)
-    fused = replace(joint, latents=latents).map(lambda expr: substitute(expr, digits))
-    return fused.weighted(*weights).using("enumeration")
+    fused = replace(joint, latents=latents).weighted(*weights)
+    return fused.map(lambda expr: substitute(expr, digits)).using("enumeration")
 
 
 class TooManyDimensions(Exception):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dslc.infer.average import Average, average, posterior, relevant
 from dslc.infer.joint import Joint
 from dslc.infer.marginal import Line
-from dslc.infer.moments import may_diverge
+from dslc.infer.moments import may_be_infinite, may_diverge
 from dslc.ir import numerics
 from dslc.ir.algebra import tidy
 from dslc.ir.calculus import direction, jumps
@@ -22,7 +22,7 @@ def variance(joint: Joint, operand: Expr) -> Average:
     centre = fresh(Symbol("mean"))
     spread = average(joint.averaging((operand - centre) ** 2))
     value = tidy(substitute(spread.value, {centre: mean}))
-    if may_diverge(mean):
+    if may_be_infinite(mean):
         square = average(joint.averaging(operand**2)).value
         value = where(less(square, INF), value, INF)
     return spread._replace(value=value)

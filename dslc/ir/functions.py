@@ -328,3 +328,13 @@ inexact = Op(
     lambda value, error: value if error is ZERO else None,
     bounds=lambda value, error: Interval((value - error).bounds.low, (value + error).bounds.high),
 )
+
+
+# The number that a search returns, taken as it is: a value there does not inherit its error.
+pinned = Op(
+    "pinned",
+    lambda value: value,
+    lambda value: value if isinstance(value, Const) else None,
+    bounds=lambda value: value.bounds,
+    kind=lambda value: value.kind,
+)

@@ -156,8 +156,10 @@ def _multiple_below(
     factor = tidy(factor)
     sign = sign_of(factor)
     scaled = tidy(limit / factor)
-    rising = FALSE if sign in (-1, 0) else less(0, factor)
-    falling = FALSE if sign in (1, 0) else less(factor, 0)
+    # Of the same sign, but defined where a denominator is zero.
+    signed = product((base, -e if e < 0 else e) for base, e in factors_of(factor))
+    rising = FALSE if sign in (-1, 0) else less(0, signed)
+    falling = FALSE if sign in (1, 0) else less(signed, 0)
     result = (less if strictly else at_most)(0, limit)
     if falling is not FALSE:
         result = where(falling, _above(term, scaled, variable, strictly), result)

@@ -175,7 +175,6 @@ FAILURES = {
     "undefined-average": "this average does not exist",
     "outside-actions": "the rule's result is outside the action space",
     "index-out-of-range": "an index is outside its array",
-    "argument-range": "a distribution's argument is outside its range",
 }
 
 

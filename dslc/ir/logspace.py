@@ -4,18 +4,22 @@ from __future__ import annotations
 
 from functools import lru_cache
 
-from dslc.ir.arrays import array, elementwise, log_sum_exp, product_of, total
+from dslc.ir import numerics
+from dslc.ir.arrays import array, build, elementwise, log_sum_exp, product_of, total
 from dslc.ir.functions import exp, log, log1mexp, maximum, minimum
 from dslc.ir.interval import magnitude
 from dslc.ir.logic import less, require, where
-from dslc.ir.nodes import NEG_INF, Add, Call, Expr, Mul, add, combine, factors_of, terms_of
+from dslc.ir.nodes import NEG_INF, Add, Call, Expr, Lambda, Mul, add, combine, factors_of, terms_of
 
 
 @lru_cache(maxsize=4096)
 def can_underflow(expr: Expr) -> bool:
     if isinstance(expr, Call) and expr.op in (where, require):
         return any(map(can_underflow, expr.args[1:]))
-    if isinstance(expr, Call) and expr.op not in (minimum, maximum):
+    if isinstance(expr, Call) and expr.op in (numerics.average, total):
+        item = expr.args[-1]
+        return item.bounds.nonnegative and can_underflow(item)
+    if isinstance(expr, Call) and expr.op not in (minimum, maximum, build):
         return expr.op in (exp, product_of) or expr.op.logarithm is not None
     if isinstance(expr, Mul) and any(magnitude(exponent) > 16 for exponent in expr.exponents):
         return True
@@ -42,9 +46,21 @@ def log_of(expr: Expr) -> Expr:
         return require(expr.args[0], log_of(expr.args[1]), expr.args[2])
     if expr.op in (minimum, maximum):
         return expr.op(*map(log_of, expr.args)) if expr.op is minimum else _log_of_max(expr)
+    if expr.op is numerics.average and expr.args[1].bounds.nonnegative:
+        return _log_of_average(*expr.args)
+    if expr.op is total and expr.args[0].bounds.nonnegative:
+        return log_sum_exp(elementwise(log_of, expr.args[0]))
     if expr.op is product_of and expr.args[0].bounds.nonnegative:
         return total(elementwise(log_of, expr.args[0]))
     return expr.op.logarithm(*expr.args) if expr.op.logarithm else log(expr)
+
+
+def _log_of_average(measure: Expr, value: Expr) -> Expr:
+    weight, *rest = measure.args
+    assert isinstance(weight, Lambda) and isinstance(value, Lambda)
+    t, log_weight = weight.open()
+    tilted = numerics.log_mass(numerics.measure(Lambda(t, log_weight + log_of(value(t))), *rest))
+    return where(less(NEG_INF, tilted), tilted - numerics.log_mass(measure), NEG_INF)
 
 
 def _log_of_max(expr: Call) -> Expr:

@@ -37,18 +37,12 @@ lchoose = Op(
         digamma(n - k + 1) - digamma(k + 1),
     ],
 )
-_log_rising = Op("log_rising", gamma_function.log_rising)
-
-
-def log_rising(x: Expr, steps: Expr) -> Expr:
-    """lgamma(x + steps) - lgamma(x), without the cancellation."""
-    if steps.bounds.nonnegative:
-        return _log_rising(x, steps)
-    return (
-        -_log_rising(x + steps, -steps)
-        if steps.bounds.nonpositive
-        else lgamma(x + steps) - lgamma(x)
-    )
+log_rising = Op(  # lgamma(x + steps) - lgamma(x), without the cancellation
+    "log_rising",
+    gamma_function.log_rising,
+    lambda x, steps: ZERO if steps is ZERO else log(x) if steps is ONE else None,
+    partials=lambda x, steps: [digamma(x + steps) - digamma(x), digamma(x + steps)],
+)
 
 
 def _log_density(

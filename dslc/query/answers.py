@@ -29,9 +29,10 @@ def answer(query: Query, scope: Scope, new_lowering: NewLowering) -> Answer:
     if len(places) > MAX_TABLE_ROWS:
         message = f"this table has more than {MAX_TABLE_ROWS:,} rows"
         raise SolveError("too-large", message, "use a larger `step`")
+    turns = lower.rules.progress.over(places, _row_title) if columns else places
     cells = [
         (keys, _cell(lower, body, inner, query.is_condition, new_lowering))
-        for keys, body, inner in lower.rules.progress.over(places, _row_title)
+        for keys, body, inner in turns
     ]
     if not columns:
         return cells[0][1]

@@ -10,11 +10,13 @@ from dslc.diagnostics import SolveError
 from dslc.infer import summaries
 from dslc.infer.average import Average, average, total_mass
 from dslc.infer.joint import Joint
+from dslc.infer.moments import may_diverge
 from dslc.infer.vanishing import is_possible
 from dslc.ir.functions import log, maximum, minimum
-from dslc.ir.logic import between, both, less, negation, where
+from dslc.ir.logic import between, both, less, negation, required, where
 from dslc.ir.logspace import log_of, ratio
-from dslc.ir.nodes import INF, NEG_INF, ZERO, Expr, Op, add, fresh, substitute
+from dslc.ir.nodes import FALSE, INF, NEG_INF, UNDEFINED, ZERO, Expr, Op, add, fresh, substitute
+from dslc.ir.traverse import replace as replace_nodes
 from dslc.model import operators
 from dslc.model.spec import Role
 from dslc.query.beliefs import before_data
@@ -26,6 +28,9 @@ _MAX_COMPARED_ACTIONS = 16
 
 def _checked(lower: Lowering, scope: Scope, found: Average) -> Expr:
     lower.methods |= found.methods
+    if may_diverge(found.value):
+        no_average = required(FALSE, 0, "undefined-average")
+        found = found._replace(value=replace_nodes(found.value, {UNDEFINED: no_average}))
     return found.guarded(impossible="impossible-event" if scope.events else "impossible-data")
 
 

@@ -8,8 +8,8 @@ from dataclasses import replace
 from dslc.diagnostics import SolveError
 from dslc.ir import arrays
 from dslc.ir.functions import absolute
-from dslc.ir.logic import at_most, both, either
-from dslc.ir.nodes import TRUE, Const, Expr, Symbol
+from dslc.ir.logic import at_most, both, either, equal
+from dslc.ir.nodes import TRUE, Expr, Symbol
 from dslc.ir.show import show
 from dslc.model.domain import Domain
 from dslc.model.problem import Problem
@@ -53,7 +53,7 @@ def check_known(scope: Scope, holds: Callable[[Expr], bool | None]) -> None:
             continue
         shape = tuple(map(inside.resolve, variable.symbol.shape))
         for size, length in zip(shape, value.shape, strict=False):
-            if size is not length and isinstance(size, Const) and isinstance(length, Const):
+            if holds(equal(size, length)) is False:
                 raise SolveError(
                     "wrong-length", f"`{name}` needs {show(size)} elements here, not {show(length)}"
                 )

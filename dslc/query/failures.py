@@ -15,10 +15,16 @@ Statement = Definition | Query | Assertion
 
 _FIXES = {
     "impossible-data": "check the values, or widen the prior so that it allows them",
-    "impossible-event": "set a continuous variable with `given x = ...`, not `x == ...`",
+    "impossible-event": "check its range; a continuous variable is set with `given x = ...`",
     "improper-posterior": "use a proper prior, or give data that make the posterior proper",
     "infinite-risk": "the tails are too heavy for this loss: bound it, or tighten the prior",
     "no-best-action": "the risk falls towards an end that is no action: close the action's set",
+    "outside-set": "give a value inside the set, or widen the declaration",
+    "wrong-length": "give as many elements as the size says, or leave the size out",
+    "index-out-of-range": "indexes count from 1 up to the array's size",
+    "tolerance-not-reached": "loosen `--tolerance`, or rescale the quantities involved",
+    "outside-actions": "widen the action's set, or bound the rule with `min` and `max`",
+    "undefined-value": "look for a division by 0, or an index or argument out of its range",
     "undefined-average": "the tails are too heavy for a mean: ask for a `Quantile`",
 }
 

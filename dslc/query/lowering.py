@@ -10,10 +10,23 @@ from dslc.decide.setting import SolvedRule
 from dslc.diagnostics import unsupported
 from dslc.emit.execute import evaluate
 from dslc.infer.joint import Joint
-from dslc.ir.functions import log
+from dslc.ir.functions import inexact, log
 from dslc.ir.logic import both, either, negation, where
 from dslc.ir.logspace import log_of
-from dslc.ir.nodes import FALSE, TRUE, Add, Call, Const, Expr, Label, Lambda, Op, Symbol, fresh
+from dslc.ir.nodes import (
+    FALSE,
+    TRUE,
+    Add,
+    Call,
+    Const,
+    Expr,
+    Kind,
+    Label,
+    Lambda,
+    Op,
+    Symbol,
+    fresh,
+)
 from dslc.ir.traverse import calls
 from dslc.model import operators
 from dslc.model.problem import Problem
@@ -123,6 +136,14 @@ class Lowering:
         """Records the numerics in an expression that is about to be evaluated."""
         self.methods |= numerical_methods(expr)
 
+    def settled(self, expr: Expr) -> Expr:
+        """A closed number or label as its value, so that what follows can branch on it."""
+        if expr.free or expr.shape or isinstance(expr, Const | Label):
+            return expr
+        self.note(expr)
+        value, error = evaluate(expr, self.tolerance)
+        return Label(value) if isinstance(value, str) else inexact(value, error)
+
     def holds(self, condition: Expr) -> bool | None:
         return None if condition.free else bool(evaluate(condition, self.tolerance).value)
 
@@ -147,7 +168,9 @@ class Lowering:
                 prior = subject.name
             else:
                 assert isinstance(subject, Symbol)
-                values[subject] = self(clause.args[-1], scope)
+                value = self(clause.args[-1], scope)
+                is_count = value.height or value.kind is Kind.INTEGER  # it may be a size
+                values[subject] = self.settled(value) if is_count else value
         return replace(self.bind(scope, values), events=tuple(events), prior=prior)
 
     def beliefs(self, scope: Scope) -> tuple[Joint, Scope]:

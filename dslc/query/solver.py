@@ -15,8 +15,10 @@ from dslc.decide.setting import SolvedRule
 from dslc.diagnostics import Diagnostic, SolveError, SpecError, unsupported
 from dslc.emit.execute import evaluate
 from dslc.ir import arrays
-from dslc.ir.logic import require
-from dslc.ir.nodes import TRUE, Expr, Label, Lambda, fresh
+from dslc.ir.functions import absolute
+from dslc.ir.logic import at_most, between, both, require, required
+from dslc.ir.nodes import TRUE, Expr, Kind, Label, Lambda, fresh
+from dslc.ir.traverse import calls
 from dslc.limits import MAX_LISTED_ACTIONS
 from dslc.model import operators
 from dslc.model.problem import Problem
@@ -95,9 +97,10 @@ class Solver:
         if definition.body is not None:
             _rechecked(problem, definition.name)
             body = lower(definition.body, scope)
-            rule = SolvedRule(
-                simplified_rule(body, lower.averages, self.tolerance), frozenset(lower.methods)
-            )
+            body = simplified_rule(body, lower.averages, self.tolerance)
+            if definition.is_rule and calls(definition.body, *operators.AVERAGES):
+                body = _among_actions(body, problem, self.tolerance)
+            rule = SolvedRule(body, frozenset(lower.methods))
         elif definition.criterion == "bayes":
             rule = bayes(averages.setting_in(lower, scope))
         else:
@@ -220,6 +223,23 @@ class Solver:
             if error.code == "no-prior":
                 return None
             raise SpecError([error.at(self.problem.action.span)]) from None  # type: ignore[union-attr]
+
+
+def _among_actions(body: Expr, problem: Problem, tolerance: float) -> Expr:
+    """The checker cannot know the range of an average, so that is checked as the rule runs."""
+    assert problem.action is not None
+    actions = problem.domain(problem.action.name)
+    if body.kind is Kind.LABEL or actions.low.shape or actions.high.shape:
+        return body
+
+    def checked(x: Expr) -> Expr:
+        room = tolerance * absolute(x)
+        near = both(at_most(actions.low, x + room), at_most(x - room, actions.high))
+        sure = between(actions.low, x, actions.high) is TRUE
+        inside = actions.contains(x) if not actions.is_interval else TRUE if sure else near
+        return required(inside, x, "outside-actions")
+
+    return arrays.elementwise(checked, body)
 
 
 def _refuse_hopeless(body: Expr, tolerance: float) -> None:

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from dslc.diagnostics import SolveError
 from dslc.emit.execute import evaluate
+from dslc.infer.minima import Search
 from dslc.ir import arrays, numerics
-from dslc.ir.calculus import NotDifferentiable, derivative
-from dslc.ir.functions import clip, inexact, maximum, minimum
+from dslc.ir.functions import clip, inexact, maximum, minimum, pinned
 from dslc.ir.logic import at_most, both, either, less, negation, where
 from dslc.ir.nodes import (
     FALSE,
@@ -53,8 +53,12 @@ class Sweep(NamedTuple):
     def name(self) -> str:
         return self.symbol.name.partition("$")[0]
 
+    def nothing_left(self) -> SolveError:
+        message = f"no value of `{self.name}` is left to choose from"
+        return SolveError("empty-search", message, "widen the set, or loosen the `where`")
+
     def set_in(self, lower: Lowering, scope: Scope) -> Domain:
-        return Domain.of(self.domain).map(lambda end: settled(lower, lower(end, scope)))
+        return Domain.of(self.domain).map(lambda end: lower.settled(lower(end, scope)))
 
     def cases(
         self, lower: Lowering, scope: Scope, members: Iterator[Expr] | list[Expr]
@@ -62,7 +66,7 @@ class Sweep(NamedTuple):
         """Each member that the filter may let through."""
         for member in lower.rules.progress.over(members, lambda m: f"{self.name} = {m!r}"):
             inner = lower.bind(scope, {self.symbol: member})
-            passes = settled(lower, lower(self.filter, inner))
+            passes = lower.settled(lower(self.filter, inner))
             if passes is not FALSE:
                 yield Case(member, inner, passes)
 
@@ -71,15 +75,6 @@ class Case(NamedTuple):
     member: Expr
     scope: Scope
     passes: Expr
-
-
-def settled(lower: Lowering, expr: Expr) -> Expr:
-    """A closed number or label as its value, so that what follows can branch on it."""
-    if expr.free or expr.shape or isinstance(expr, Const | Label):
-        return expr
-    lower.note(expr)
-    value, error = evaluate(expr, lower.tolerance)
-    return Label(value) if isinstance(value, str) else inexact(value, error)
 
 
 def sweep(lower: Lowering, scope: Scope, *args: Expr) -> Expr:
@@ -102,7 +97,7 @@ def sweep(lower: Lowering, scope: Scope, *args: Expr) -> Expr:
     cases = found.cases(lower, scope, members)
     if found.how in ("all", "any"):
         return _quantified(lower, found, cases)
-    kept = [(case, settled(lower, lower(found.body, case.scope))) for case in cases]
+    kept = [(case, lower.settled(lower(found.body, case.scope))) for case in cases]
     if found.how == "array":
         return arrays.array(*[value for _, value in kept])
     if found.how == "sum":
@@ -113,7 +108,7 @@ def sweep(lower: Lowering, scope: Scope, *args: Expr) -> Expr:
     if found.how in ("min", "max"):
         return sign * arrays.least(values)
     if not kept:
-        raise SolveError("empty-search", f"no value of `{found.name}` is left to choose from")
+        raise found.nothing_left()
     return arrays.element(arrays.array(*[case.member for case, _ in kept]), numerics.choose(values))
 
 
@@ -126,7 +121,7 @@ def _quantified(lower: Lowering, found: Sweep, cases: Iterator[Case]) -> Expr:
     every = found.how == "all"
     hits = []
     for case in cases:
-        holds = settled(lower, lower(found.body, case.scope))
+        holds = lower.settled(lower(found.body, case.scope))
         hits.append(both(case.passes, negation(holds) if every else holds))
         if hits[-1] is TRUE:
             break
@@ -211,20 +206,27 @@ def optimum(lower: Lowering, scope: Scope, found: Sweep, domain: Domain) -> Opti
         objective = margin(both(passes, negation(body) if found.how == "all" else body))
     else:
         objective = where(passes, body if found.how in ("min", "argmin") else -body, INF)
-    try:
-        slopes = [Lambda(point, derivative(objective, point))]
-    except NotDifferentiable:
-        slopes = []
     low, high = domain[:2]
     bounded = low.bounds.finite and high.bounds.finite
     guess, scale = ((low + high) / 2, (high - low) / 8) if bounded else (clip(0, low, high), ONE)
-    place = numerics.minimize(Lambda(point, objective), low, high, guess, scale, *slopes)
+    if passes is not TRUE and found.how not in ("all", "any"):
+        # Start from a point that passes the filter, however few do.
+        guess = pinned(_least(point, margin(passes), domain, guess, scale))
+        if lower.holds(Lambda(point, passes)(guess)) is False:
+            return Optimum(guess, INF, FALSE)
+    place = _least(point, objective, domain, guess, scale)
     if not place.free:
         # The value at the point found is known far better than the point is.
         lower.note(place)
         at, error = evaluate(place, lower.tolerance)
         return Optimum(inexact(at, error), *[Lambda(point, e)(at) for e in (body, passes)])
     return Optimum(place, Lambda(point, body)(place), Lambda(point, passes)(place))
+
+
+def _least(point: Symbol, objective: Expr, domain: Domain, guess: Expr, scale: Expr) -> Expr:
+    search = Search(point, objective, domain.low, domain.high)
+    overall = search.between(domain.low, domain.high, guess, scale)
+    return search.best([overall, *search.on_a_grid(), *search.at_features()])
 
 
 def _over_interval(lower: Lowering, scope: Scope, found: Sweep, domain: Domain) -> Expr:
@@ -237,5 +239,5 @@ def _over_interval(lower: Lowering, scope: Scope, found: Sweep, domain: Domain) 
         case "min" | "max":
             return where(best.passes, best.value, INF if found.how == "min" else NEG_INF)
     if lower.holds(best.passes) is False:
-        raise SolveError("empty-search", f"no value of `{found.name}` is left to choose from")
+        raise found.nothing_left()
     return best.place
