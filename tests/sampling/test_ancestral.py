@@ -55,6 +55,22 @@ def test_mixtures_and_chosen_laws():
     assert_covers(SPEC.query("E((1 + heavy) * abs(w[1]) / sum(abs(w)))"), 1.3 / 5, 0.001)
 
 
+def test_a_range_far_out_in_a_truncated_law():
+    spec = dslc.loads("parameter b[5] in [2, 3]\nprior b ~ Normal(60, 1) truncated")
+    # By symmetry, this is a fifth of the mean of the sum.
+    answer = spec.query("E(sum(b) * b[1]^2 / sum(b^2))")
+    assert_covers(answer, stats.truncnorm.mean(-58, -57, 60), 0.003)
+
+
+def test_an_infinite_mean_does_not_swallow_a_function_of_a_sum():
+    def tail(s):
+        return math.exp(-s) * (1 - (math.exp(s) * math.erfc(math.sqrt(s))) ** 5) / s
+
+    assert_covers(
+        SPEC.query("E(log(1 + sum(c^2))) given t = 0"), integrate.quad(tail, 0, 50)[0], 0.005
+    )
+
+
 def test_a_search_over_a_parameter_reuses_its_points():
     def transform(s):
         each = math.exp(s) * math.erfc(math.sqrt(s))  # E exp(-s c^2)
@@ -79,6 +95,12 @@ def test_refusals(query, reason):
     [diagnostic] = refusal.value.diagnostics
     assert diagnostic.code == "sampling-unreliable"
     assert reason in diagnostic.message
+
+
+def test_an_unseen_event_is_small_but_has_no_log():
+    assert SPEC.query(f"(P(prod(y) > 5000) {ZERO}) < 0.01").value is True
+    with pytest.raises(dslc.SpecError, match="log of"):
+        SPEC.query(f"log(P(prod(y) > 5000)) {ZERO}")
 
 
 @settings(max_examples=25, deadline=None, derandomize=True)

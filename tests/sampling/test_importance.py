@@ -141,6 +141,27 @@ likelihood r ~ Normal(sum(b^2), 0.001)
     assert "Draws" in found.help
 
 
+def test_mass_that_floats_cannot_hold_is_refused():
+    text = """
+parameter p[4] in [0, 1]
+prior p ~ Beta(1, 0.02)
+likelihood x ~ Normal(prod(p), 1)
+"""
+    assert refusal(text, "E(sqrt(1 - p[1])) given x = 1").code == "sampling-unreliable"
+
+
+def test_a_hierarchy_under_data_that_say_nothing_keeps_its_prior():
+    spec = dslc.loads("""
+parameter tau in (0, inf)
+parameter a[5] in real
+prior tau ~ HalfNormal(1)
+prior a ~ Normal(0, tau)
+likelihood x ~ Bernoulli(logistic(prod(a)))
+""")
+    # Flipping the sign of one element turns the likelihood into its complement.
+    assert_covers(spec.query("P(tau < 1) given x = 1"), special.erf(0.5**0.5), 0.002)
+
+
 def test_the_same_bytes_in_every_process(tmp_path):
     (tmp_path / "a.bdl").write_text(regression() + DECISION)
     command = [sys.executable, "-m", "dslc", "compile", str(tmp_path / "a.bdl")]

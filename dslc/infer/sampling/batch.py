@@ -10,16 +10,17 @@ from numpy.typing import ArrayLike
 from dslc.emit.estimator import Estimator
 from dslc.emit.replicates import Floats
 from dslc.emit.running import VectorFunction
+from dslc.emit.steps import Step
 from dslc.ir import arrays
 from dslc.ir.algebra import split_product
-from dslc.ir.nodes import Add, Const, Expr, Lambda, Symbol, fresh, terms_of
+from dslc.ir.nodes import Add, Const, Expr, Kind, Lambda, Symbol, fresh, terms_of
 from dslc.ir.traverse import replace, rewrite, walk
 from dslc.runtime.vector.blocks import in_blocks
 
 _TOLERANCE = 1e-6  # of kernels inside: far below any sampling error
 _NUMBERS_IN_CACHE = 60_000
 _ROWS_IN_BLOCK = 8_192
-_INVERSE_WORK = 400  # of a quantile that is found by iteration
+_INVERSE_WORK = 400
 _LONG_LOOP = 32
 _MANY_TERMS = 3
 
@@ -27,6 +28,14 @@ _MANY_TERMS = 3
 def times(left: ArrayLike, right: Floats) -> Floats:
     """`left @ right` without BLAS, whose threads stall on a busy machine and reorder sums."""
     return np.asarray(np.einsum("ij,jk->ik", np.asarray(left, dtype=float), right))
+
+
+def _inverse_work(step: Step) -> int:
+    """Of a quantile that is found by iteration."""
+    if step.op == "measure_quantile":
+        return _INVERSE_WORK * (10 if step.expr.kind is Kind.REAL else 1) // 4
+    name = step.form.detail if step.op == "call" else ""
+    return _INVERSE_WORK * (name.endswith("_quantile") and name != "normal_quantile")
 
 
 class Batch:
@@ -40,9 +49,8 @@ class Batch:
         self._printed = VectorFunction(steps, [*symbols, *self._products], {})
         self._rank, self._is_numerical = len(expr.shape), steps.is_numerical
         self._rows = int(min(_ROWS_IN_BLOCK, max(_NUMBERS_IN_CACHE // max(steps.width, 1), 4)))
-        inverses = [s for s in steps if s.op == "call" and s.form.detail.endswith("_quantile")]
-        slow = sum(s.binder.runs for s in inverses if s.form.detail != "normal_quantile")
-        self.work = max(steps.work + _INVERSE_WORK * slow, 1)  # simple operations, for one point
+        inverting = sum(step.binder.runs * _inverse_work(step) for step in steps)
+        self.work = max(steps.work + inverting, 1)  # simple operations, for one point
 
     def __call__(self, points: Floats) -> Floats:
         with np.errstate(all="ignore"):

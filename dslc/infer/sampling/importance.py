@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import lru_cache
 
 import numpy as np
-from scipy.special import softmax
+from scipy.special import logsumexp, softmax
 
 from dslc.diagnostics import SolveError
 from dslc.emit.replicates import Floats, effective_size, tail_index, unreliable
@@ -28,6 +28,7 @@ _BENT_FREEDOM = 6.0  # a bent posterior has arms that the pilot draws have not r
 _GOOD_EFFICIENCY = 0.75
 _LEAST_EFFICIENCY = 0.05
 _HEAVIEST_TAIL = 0.6
+_LOSSES_TRACED, _NEGLIGIBLE_LOSS = 8, 1e-4
 _SEARCH_WORK = 2e8
 
 
@@ -53,6 +54,7 @@ class Posterior:
                 raise unreliable("the posterior has no peak of finite width") from None
         self.efficiency = effective_size(self.draws(FEWEST_DRAWS)[1]) / FEWEST_DRAWS
 
+    @np.errstate(all="ignore")
     def draws(self, count: int) -> tuple[Floats, Floats]:
         """Points in columns, and weights that sum to 1."""
         each, done = count // REPLICATES, self._logs.shape[1]
@@ -60,6 +62,7 @@ class Posterior:
             uniforms = replicated(self.size + EXTRA_COORDINATES, count, stream=1)
             uniforms = uniforms.reshape(len(uniforms), REPLICATES, each)[:, :, done:]
             points, logs = self._weighed(self._proposal, uniforms.reshape(len(uniforms), -1))
+            self._check_losses(points, logs)
             self._points = np.dstack([self._points, points.reshape(self.size, REPLICATES, -1)])
             self._logs = np.hstack([self._logs, logs.reshape(REPLICATES, -1)])
         weights = _normalized(self._logs[:, :each].ravel())
@@ -67,14 +70,29 @@ class Posterior:
         return self._points[:, :, :each].reshape(self.size, -1), weights
 
     def _log_density(self, points: Floats) -> Floats:
-        """Far out, where floats overflow, there is no mass."""
+        """A search keeps away from where floats give out."""
         logs = self._density(points)
         return np.where(logs < np.inf, logs, -np.inf)
 
     def _weighed(self, proposal: Proposal, uniforms: Floats) -> tuple[Floats, Floats]:
         points = proposal.draw(uniforms)
-        logs = self._log_density(points) - proposal.log_density(points)
+        logs = self._density(points) - proposal.log_density(points)
         return points, np.where(self._allowed(points) == 1, logs, -np.inf)
+
+    def _check_losses(self, points: Floats, logs: Floats) -> None:
+        """Draws where floats give out get no weight, which is right only if the mass ends first."""
+        lost, kept = ~(logs < np.inf), np.isfinite(logs)
+        if not (lost.any() and kept.any()):
+            return
+        centre = np.median(points[:, kept], axis=1)[:, None]
+        edges = []
+        for point in points[:, lost].T[:_LOSSES_TRACED]:
+            path = centre + (point[:, None] - centre) * 0.9 ** np.arange(100)
+            along = self._density(path) - self._proposal.log_density(path)
+            edges.append(next(iter(along[along < np.inf]), -np.inf))
+        missing = logsumexp(edges) + np.log(lost.sum() / len(edges)) - logsumexp(logs[kept])
+        if missing > np.log(_NEGLIGIBLE_LOSS):
+            raise unreliable("the posterior has mass where its density is beyond floats")
 
     def _modes(self, target: Target) -> list[Mode]:
         found = find_modes(self._log_density, self.size, min(_SEARCH_WORK / self.work, 1e5))
@@ -122,6 +140,7 @@ class Posterior:
 
 
 def _normalized(logs: Floats) -> Floats:
+    logs = np.where(logs < np.inf, logs, -np.inf)
     if logs.max() == -np.inf:
         raise unreliable("no draw meets what is given, which is impossible or very unlikely")
     return np.asarray(softmax(logs))
