@@ -10,8 +10,9 @@ from dslc.decide.setting import Setting, SolvedRule
 from dslc.diagnostics import unsupported
 from dslc.infer.reductions import unrolled
 from dslc.ir import arrays
-from dslc.ir.algebra import split_sum
-from dslc.ir.nodes import ONE, ZERO, Const, Expr, Kind, Symbol, fresh, substitute
+from dslc.ir.algebra import collect, polynomial, split_sum
+from dslc.ir.logic import both, less, required
+from dslc.ir.nodes import INF, ONE, ZERO, Const, Expr, Kind, Symbol, add, fresh, substitute
 from dslc.ir.traverse import calls
 from dslc.model.domain import Domain
 
@@ -52,7 +53,7 @@ def _on_grid(setting: Setting) -> SolvedRule:
 
 
 def _by_component(setting: Setting) -> SolvedRule:
-    """An array of actions, each with its own term of the loss."""
+    """An array of actions, most simply each with its own term of the loss."""
     action = setting.action
     size = action.shape[0]
     if not isinstance(size, Const) or size.value > _MAX_UNROLLED or setting.actions.total:
@@ -62,13 +63,44 @@ def _by_component(setting: Setting) -> SolvedRule:
         for _ in range(int(size.value))
     ]
     loss, rules = unrolled(setting.loss, action, own), []
-    for component in own:
-        term: Expr = split_sum(loss, component)[1]
-        if len(term.free.intersection(own)) > 1 or setting.action_moves_outcomes:
-            raise unsupported("an array of actions whose loss is not a sum of one term for each")
+    terms = [split_sum(loss, component)[1] for component in own]
+    if setting.action_moves_outcomes or any(len(t.free.intersection(own)) > 1 for t in terms):
+        return _jointly(setting, own)
+    for component, term in zip(own, terms, strict=True):
         rules.append(bayes(replace(setting, action=component, loss=term)))
     return SolvedRule(
         arrays.array(*[rule.body for rule in rules]),
         frozenset().union(*[rule.methods for rule in rules]),
         arrays.array(*[rule.deployed for rule in rules]),
     )
+
+
+def _jointly(setting: Setting, own: list[Symbol]) -> SolvedRule:
+    """A risk that is quadratic in free real actions is least where a linear system holds."""
+    refusal = unsupported("an array of actions whose loss is neither a sum over them nor quadratic")
+    if setting.actions != Domain() or setting.action_moves_outcomes or own[0].shape:
+        raise refusal
+    monomials: dict[Expr, Expr] = {ONE: unrolled(setting.loss, setting.action, own)}
+    for component in own:
+        monomials = {
+            earlier * term: coefficient
+            for earlier, rest in monomials.items()
+            for term, coefficient in collect(rest, component).items()
+        }
+    if any(map(setting.is_random, monomials)):
+        raise refusal
+    means = {term: setting.average(c) for term, c in monomials.items() if term is not ONE}
+    risk = add(*[term * mean.value for term, mean in means.items()])
+    best: dict[Symbol, Expr] = {}
+    curvatures = []
+    for component in own:
+        powers = polynomial(risk, component)
+        if powers is None or len(powers) != 3 or not powers[2].free.isdisjoint(own):
+            raise refusal
+        curvatures.append(both(less(0, powers[2]), less(powers[2], INF)))
+        step = {component: -powers[1] / (2 * powers[2])}
+        best = {symbol: substitute(value, step) for symbol, value in best.items()} | step
+        risk = powers[0] - powers[1] ** 2 / (4 * powers[2])
+    body = required(both(*curvatures), arrays.array(*best.values()), "no-best-action")
+    methods = frozenset[str]().union(*[mean.methods for mean in means.values()])
+    return SolvedRule(next(iter(means.values())).guarded(body), methods)

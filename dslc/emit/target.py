@@ -7,7 +7,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from dslc.diagnostics import SolveError
 from dslc.emit.estimator import Estimator
 from dslc.emit.layout import docstring, laid_out, tidied
 from dslc.emit.names import Locals, Names, Origin, python_name
@@ -37,9 +36,6 @@ class Module:
         self.program, self.estimator = program, Estimator(program.tolerance, strict=True)
         own = [*[a.symbol.name for a in program.arguments], *[f.name for f in program.functions]]
         fixed = [RISKS] * (program.risks is not None) + [ACTIONS] * (program.actions is not None)
-        if clashes := [name for name in own if name in fixed]:
-            message = f"compiled code needs the name `{clashes[0]}` for itself"
-            raise SolveError("name-clash", message, "choose another name")
         self.spelled = {name: name for name in (*own, *fixed, DRAW) if python_name(name) == name}
         for name in own:
             spelling = python_name(name)

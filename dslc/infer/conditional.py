@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
@@ -11,13 +10,13 @@ from dslc.distributions import law_of
 from dslc.distributions.law import Law
 from dslc.infer import conjugacy
 from dslc.infer.joint import Joint, Latent
+from dslc.infer.landmarks import peaks
 from dslc.infer.laws import components_of, domain_of, is_plain, support_conditions
 from dslc.infer.marginal import Atom, Blend, Either, Line, Listing, Marginal
 from dslc.infer.pieces import Piece, pieces
 from dslc.infer.sufficient import assemble, atoms_of
 from dslc.ir import arrays, numerics
-from dslc.ir.algebra import linear_parts
-from dslc.ir.functions import absolute, log, maximum, minimum
+from dslc.ir.functions import log, maximum, minimum
 from dslc.ir.logic import at_most, both, less, where
 from dslc.ir.nodes import (
     FALSE,
@@ -29,14 +28,11 @@ from dslc.ir.nodes import (
     Const,
     Expr,
     Kind,
-    Lambda,
-    Mul,
     Symbol,
     add,
     fresh,
     substitute,
 )
-from dslc.ir.traverse import walk
 from dslc.model.domain import Domain
 
 _MAX_UNROLLED = 8
@@ -178,7 +174,7 @@ class _Builder:
             line = replace(line, law=law, region=region) if self.joint.shortcuts else line
         else:
             line = self.updated(line, own + evidence, region.value)
-            hierarchical = law and line.whole_law and self.joint.random_in(law.node)
+            hierarchical = law and line.whole_law and law.node.free
             if law and hierarchical and (mass := conjugacy.log_evidence(law, variable, evidence)):
                 line = replace(line, log_scale=log(share) + mass)
         return both(region.guard, has_room), line
@@ -211,41 +207,8 @@ class _Builder:
                     region=region,
                     landmarks=arrays.array(*fit.law.landmarks()),
                 )
-        line = replace(line, landmarks=_landmarks(line.log_weight, variable, line.landmarks.args))
+        line = replace(line, landmarks=peaks(line.log_weight, variable, line.landmarks.args))
         total = numerics.log_mass(line.measure())
         if may_diverge and not self.joint.random_in(total):
             self.needs.append(less(total, INF))
         return line
-
-
-def _landmarks(evidence: Expr, variable: Symbol, known: Sequence[Expr]) -> Expr:
-    """Where a factor peaks: the zeros of what is squared or has its absolute value taken."""
-    fixed = list(dict.fromkeys([*known, *_zeros(evidence, variable)]))
-    for node in walk(evidence, lambda n: variable in n.free and not isinstance(n, Lambda)):
-        if args := arrays.total.match(node):
-            position, item = arrays.generic_element(args[0])
-            if zeros := _zeros(item, variable):
-                size, zero = args[0].shape[0], Lambda(position, zeros[0])
-                return arrays.tabulate(
-                    size + len(fixed),
-                    lambda i, size=size, zero=zero: where(  # type: ignore[misc]
-                        at_most(i, size if fixed else INF),
-                        zero(i),
-                        arrays.element(arrays.array(*fixed), i - size) if fixed else ZERO,
-                    ),
-                )
-    return arrays.array(*fixed)
-
-
-def _zeros(expr: Expr, variable: Symbol) -> list[Expr]:
-    inside: list[Expr] = []
-    for node in walk(
-        expr,
-        lambda n: variable in n.free and not isinstance(n, Lambda) and n.kind is not Kind.OTHER,
-    ):
-        if isinstance(node, Mul):
-            inside += [base for base, e in zip(node.args, node.exponents, strict=True) if e == 2]
-        elif args := absolute.match(node):
-            inside += args
-    lines = filter(None, (linear_parts(base, variable) for base in inside))
-    return [-b / a for a, b in lines if a.bounds.positive or a.bounds.negative]

@@ -20,6 +20,7 @@ _GOOD_ENOUGH = 4 * _PER_INTEGRAL  # a few single integrals
 _MAX_WORK = 1e11
 _MAX_CANDIDATES = 6
 _MAX_DIMENSIONS = 3
+_CROWD = 4
 
 _Order = Callable[[Joint, Symbol], tuple[int, ...]]
 
@@ -61,12 +62,13 @@ def _operand_last(joint: Joint, symbol: Symbol) -> tuple[int, ...]:
 
 def _in_order(joint: Joint, keep: Symbol | None, order: _Order) -> Joint:
     joint = simplified(joint, keep)
+    # Three integrals of a product over many latents take far longer than three digits are worth.
+    crowded = len(joint.random_in(joint.operand)) > _CROWD
+    closed = all(expr.free <= joint.latents.keys() for expr in joint.expressions())
+    deepest = _MAX_DIMENSIONS - (crowded and closed)
     while joint.latents.keys() - {keep}:
         joint = min(_steps(joint, keep, order), key=_work_of)
-        if (
-            max(map(_dimensions, joint.expressions())) > _MAX_DIMENSIONS
-            or _work_of(joint) > _MAX_WORK
-        ):
+        if max(map(_dimensions, joint.expressions())) > deepest or _work_of(joint) > _MAX_WORK:
             raise TooManyDimensions
         if _work_of(joint) > MAX_WORK:
             raise TooManyDimensions

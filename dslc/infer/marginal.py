@@ -7,7 +7,9 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Protocol
 
+from dslc.distributions import Normal
 from dslc.distributions.law import Law
+from dslc.infer.landmarks import bells
 from dslc.infer.moments import CLOSED_FORMS, chance
 from dslc.infer.pieces import Piece, explicit, forks, pieces
 from dslc.infer.vanishing import is_possible
@@ -15,9 +17,11 @@ from dslc.ir import arrays, numerics
 from dslc.ir.algebra import common_factor, split_product, split_sum
 from dslc.ir.functions import exp, maximum, minimum
 from dslc.ir.inequalities import bound_of
+from dslc.ir.interval import REAL
 from dslc.ir.logic import at_most, cases, where
 from dslc.ir.logspace import log_of, log_sum
 from dslc.ir.nodes import (
+    INF,
     NEG_INF,
     ONE,
     TRUE,
@@ -136,8 +140,28 @@ class Line:
             offset, tilt = split_sum(args[0], self.variable)
             tilted = replace(self, log_weight=self.log_weight + tilt).measure(piece)
             return fixed * rest * exp(offset + numerics.log_mass(tilted) - self._log_total)
-        average = numerics.average(self.measure(piece), Lambda(self.variable, varying * rest))
-        return fixed * average * self.probability(piece)
+        return fixed * self._average(varying * rest, piece) * self.probability(piece)
+
+    def _average(self, value: Expr, piece: Piece) -> Expr:
+        law, marks = self.whole_law, arrays.array.match(self.landmarks)
+        if marks is not None and (more := [b for b in bells(value, self.variable) if not b.free]):
+            line = replace(self, landmarks=arrays.array(*marks, *more))
+            return numerics.average(line.measure(piece), Lambda(self.variable, value))
+        if (
+            isinstance(law, Normal)
+            and law.node.free
+            and piece.is_whole
+            and self.variable.bounds == REAL
+        ):
+            # One standard measure serves every mean and sd, so it is laid out only once.
+            z, standard = self.variable, Normal(0, 1)
+            measure = numerics.measure(
+                Lambda(z, standard.log_density(z)), NEG_INF, INF, arrays.array(0)
+            )
+            return numerics.average(
+                measure, Lambda(z, substitute(value, {z: law.location + law.scale * z}))
+            )
+        return numerics.average(self.measure(piece), Lambda(self.variable, value))
 
     def probability(self, piece: Piece) -> Expr:
         if piece.is_whole:

@@ -15,7 +15,7 @@ from dslc.ir.stored import sample_mean, stored_values
 from dslc.ir.traverse import calls, walk
 
 _PROBES, _FEW_PROBES = 4_000, 256
-_PROBES_OVER_DRAWS = 24  # each is a sum of thousands of terms
+_FEWEST_PROBES = 24  # each is a sum of thousands of terms
 _MAX_FEATURES = 12
 _REACH = 8  # widths on each side of a feature
 
@@ -59,6 +59,8 @@ class Search:
                 dips, self.between(start, stop, middle, (stop - start) / 4), self.inside(middle)
             )
 
+        if len(self.value.free) > 1:  # inside another search, or at call time: only the lowest
+            return refined(arrays.argmin(values))
         places = arrays.tabulate(count, refined)
         return arrays.element(places, numerics.choose(arrays.elementwise(self.function, places)))
 
@@ -70,8 +72,8 @@ class Search:
             return []  # neighbouring probes differ by less than their errors
         costly = numerics.is_numerical(self.value) or len(self.value.free) > 1
         count = _FEW_PROBES if costly else _PROBES
-        if any(map(stored_values, walk(self.value))):
-            count = _PROBES_OVER_DRAWS
+        if any(map(stored_values, walk(self.value))) or (costly and self.value.height > 1):
+            count = _FEWEST_PROBES
         step = (self.high - self.low) / count
         return [self.among(arrays.tabulate(count, lambda i: self.low + (i - HALF) * step))]
 

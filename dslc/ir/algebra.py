@@ -178,10 +178,20 @@ def _collect(expr: Expr, variable: Symbol, through_exp: bool) -> Collected:
 
 
 def _through_linear(expr: Expr, variable: Symbol) -> Collected | None:
-    """A sum over an array, or an `if` on something else, whose parts are linear in `variable`."""
+    """A sum over an array, or a choice by something else, of parts linear in `variable`."""
     if (args := where.match(expr)) and variable not in args[0].free:
         then, otherwise = (collect(branch, variable) for branch in args[1:])
         found = {t: where(args[0], then.get(t, 0), otherwise.get(t, 0)) for t in then | otherwise}
+    elif (
+        (args := arrays.element.match(expr))
+        and arrays.array.match(args[0])
+        and variable not in args[1].free
+    ):
+        items = [collect(item, variable) for item in args[0].args]
+        found = {
+            term: arrays.element(arrays.array(*[item.get(term, ZERO) for item in items]), args[1])
+            for term in dict.fromkeys(term for item in items for term in item)
+        }
     elif (args := arrays.total.match(expr)) and arrays.build.match(args[0]):
         position, item = arrays.generic_element(args[0])
         found = {

@@ -129,7 +129,8 @@ class Lowering:
         if symbol.name in model.definitions:
             rule = self.rules.solved(scope.problem, symbol.name)
             self.methods |= rule.methods
-            return scope.resolve(rule.table or rule.body)
+            result = scope.resolve(rule.table or rule.body)
+            return result if result.kind is Kind.REAL else self.settled(result)
         return scope.meaning(scope.problem.variable(symbol.name))
 
     def note(self, expr: Expr) -> None:

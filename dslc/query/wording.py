@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
+from itertools import islice
 
 from dslc.decide.comparisons import is_comparison
 from dslc.decide.statistic import standing_for, statistics_of
@@ -32,12 +34,17 @@ from dslc.ir.stored import stored_values
 from dslc.ir.traverse import calls, rewrite, walk
 
 _LONGEST = 200
+_MOST_NODES = 2_000
 _UNSPEAKABLE = (*numerics.KERNELS, numerics.choose, arrays.log_sum_exp)
 
 
 def say(expr: Expr, tolerance: float) -> str | None:
     """None where it takes an integral, or more words than anyone would read."""
+    if next(islice(walk(expr), _MOST_NODES, None), None):
+        return None
     expr = unguarded(expr)
+    if _written_size(expr) > _LONGEST:
+        return None
     if any(call.free for call in calls(expr, *_UNSPEAKABLE)):
         return None
     forms = [_Plain(tolerance, means)(expr) for means in (False, True)]
@@ -47,6 +54,12 @@ def say(expr: Expr, tolerance: float) -> str | None:
     measured = any(symbol.shape and symbol.bounds.low < 0 for symbol in expr.free)
     text = with_means if len(with_means) <= len(with_sums) + (8 if measured else -1) else with_sums
     return text if len(text) <= _LONGEST and not re.search(r"\.\.\.|[<>]=? inf", text) else None
+
+
+@lru_cache(maxsize=1024)
+def _written_size(expr: Expr) -> int:
+    """Shared parts count at each use, as they do on paper."""
+    return 1 + sum(_written_size(arg) for arg in expr.args if arg.free)
 
 
 def say_law(law: Law, tolerance: float) -> str | None:

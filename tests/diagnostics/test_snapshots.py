@@ -18,7 +18,6 @@ WITHOUT_EXAMPLE = {"cannot-format"}
 WITHOUT_EXAMPLE |= {"internal-error"}  # likewise, for a fault anywhere
 WITHOUT_EXAMPLE |= {"missing-extra"}  # it depends on what is installed
 WITHOUT_EXAMPLE |= {"unwritable-file"}  # it depends on who runs the tests
-WITHOUT_EXAMPLE |= {"name-clash"}  # the checker's `reserved-name` comes first
 # These differ between machines and versions of NumPy.
 ESTIMATES = re.compile(r"[\d.e-]+ ± [\d.e-]+|Pareto k = [\d.]+")
 

@@ -52,7 +52,9 @@ def log_rising(x: float, h: float) -> float:
     """lgamma(x + h) - lgamma(x), for x, x + h > 0, however small h is beside x."""
     if h < 0:
         return -log_rising(x + h, -h)
-    if x <= 0:
+    if x == 0:  # the limit, as a product of tiny shapes can underflow
+        return -math.inf if h else 0.0
+    if x < 0:
         raise ValueError(f"log_rising needs arguments above 0, not {x}")
     if x < h:
         return lgamma(x + h) - lgamma(x)

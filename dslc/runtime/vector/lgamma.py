@@ -50,7 +50,7 @@ def log_rising(x: Reals, h: Reals) -> Reals:
     start, rise = x + np.minimum(h, 0.0), np.abs(h)
     direct = special.gammaln(start + rise) - special.gammaln(start)
     value = patch_rows(direct, (start >= STIRLING_FROM) & (rise < start), _far_rising, start, rise)
-    return fill_rows(np.sign(h) * value, start <= 0, np.nan)
+    return fill_rows(fill_rows(np.sign(h) * value, rise == 0, 0.0), start < 0, np.nan)
 
 
 def _far_rising(x: Reals, h: Reals) -> Reals:
