@@ -69,7 +69,7 @@ def _results_of(choice: Expr) -> set[Expr]:
 
 
 def _predictive_tail(problem: Problem, variable: Variable, lower: Lowering) -> float:
-    """How rare the observed value is before any data; for an array, its sum or its middle element."""
+    """How rare the observed value is before any data; for an array, its sum or middle element."""
     assert variable.observed is not None
     if (
         variable.symbol.kind is Kind.LABEL

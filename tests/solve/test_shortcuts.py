@@ -7,14 +7,13 @@ import dslc
 from dslc.emit.execute import evaluate
 
 MODELS = {
-    "beta": "parameter t in [0, 1]\nprior t ~ Beta(2.5, 4)\nlikelihood x ~ Binomial(30, t)",
-    "gamma": "parameter t in (0, inf)\nprior t ~ Gamma(3, rate = 4)\nlikelihood x ~ Poisson(9 * t)",
-    "inverse gamma": "parameter t in (0, inf)\nprior t ~ InverseGamma(6, 2)\nlikelihood x ~ Normal(6, var = t)",
-    "normal": "parameter t in real\nprior t ~ Normal(0.2, 0.3)\nlikelihood x ~ Normal(10 * t, 2)",
-    "lognormal": "parameter t in (0, inf)\nprior t ~ LogNormal(-1, 0.3)\nlikelihood x ~ Normal(log(t), 4)",
-    "pareto": "parameter t in [0.1, inf)\nprior t ~ Pareto(shape = 6, scale = 0.1)\nlikelihood x ~ Uniform(0, 20 * t)",
-    "mixture": "parameter t in [0, 1]\nprior t ~ Mixture([0.3, 0.7], [Beta(2, 9), Beta(5, 5)])\n"
-    "likelihood x ~ Binomial(30, t)",
+    "beta": ("[0, 1]", "Beta(2.5, 4)", "Binomial(30, t)"),
+    "gamma": ("(0, inf)", "Gamma(3, rate = 4)", "Poisson(9 * t)"),
+    "inverse gamma": ("(0, inf)", "InverseGamma(6, 2)", "Normal(6, var = t)"),
+    "normal": ("real", "Normal(0.2, 0.3)", "Normal(10 * t, 2)"),
+    "lognormal": ("(0, inf)", "LogNormal(-1, 0.3)", "Normal(log(t), 4)"),
+    "pareto": ("[0.1, inf)", "Pareto(shape = 6, scale = 0.1)", "Uniform(0, 20 * t)"),
+    "mixture": ("[0, 1]", "Mixture([0.3, 0.7], [Beta(2, 9), Beta(5, 5)])", "Binomial(30, t)"),
 }
 QUESTIONS = [
     "E(t)",
@@ -33,7 +32,9 @@ QUESTIONS = [
 
 @pytest.mark.parametrize("model", MODELS)
 def test_closed_forms_agree_with_quadrature(model):
-    pipeline = dslc.loads(MODELS[model])._pipeline
+    pipeline = dslc.loads(
+        "parameter t in {}\nprior t ~ {}\nlikelihood x ~ {}".format(*MODELS[model])
+    )._pipeline
     solver = pipeline.solver
     for question in QUESTIONS:
         body = pipeline.query(f"{question} given x = 7").body

@@ -64,7 +64,7 @@ def test_composite_hypotheses_with_a_general_loss():
         ),
         "test",
     )
-    # P(H0) <= (5 - 2) / (8 + 3). The posterior is normal with variance 0.4 and mean 0.1 + 0.9 mean(x).
+    # P(H0) <= (5 - 2) / (8 + 3). The posterior has variance 0.4 and mean 0.1 + 0.9 mean(x).
     cut = (-stats.norm.ppf(3 / 11) * math.sqrt(0.4) - 0.1) / 0.9
     prior_odds = stats.norm(1, 2).cdf(0) / stats.norm(1, 2).sf(0)
     assert found.readings == {
@@ -93,8 +93,17 @@ def test_a_tie_goes_to_the_action_declared_first():
             assert spec.rules["test"](x) == tied
 
 
-BINOMIAL = "input n in 1..1000\nparameter p in [0, 1]\nprior p ~ Beta({})\nlikelihood x ~ Binomial({}, p)\n"
-LOT = "action d in {accept, reject}\nloss = match d { accept: 10 * p, reject: 2 * (1 - p) }\nrule r = bayes"
+BINOMIAL = """
+input n in 1..1000
+parameter p in [0, 1]
+prior p ~ Beta({})
+likelihood x ~ Binomial({}, p)
+"""
+LOT = """
+action d in {accept, reject}
+loss = match d { accept: 10 * p, reject: 2 * (1 - p) }
+rule r = bayes
+"""
 
 
 @pytest.mark.parametrize(
