@@ -20,6 +20,7 @@ _GOOD_ENOUGH = 4 * _PER_INTEGRAL  # a few single integrals
 _MAX_WORK = 1e11
 _MAX_CANDIDATES = 6
 _MAX_DIMENSIONS = 3
+_MAX_NESTED = 5  # integrals, sums and searches together
 _CROWD = 4
 
 _Order = Callable[[Joint, Symbol], tuple[int, ...]]
@@ -68,7 +69,11 @@ def _in_order(joint: Joint, keep: Symbol | None, order: _Order) -> Joint:
     deepest = _MAX_DIMENSIONS - (crowded and closed)
     while joint.latents.keys() - {keep}:
         joint = min(_steps(joint, keep, order), key=_work_of)
-        if max(map(_dimensions, joint.expressions())) > deepest or _work_of(joint) > _MAX_WORK:
+        integrals, kernels = (
+            max(_depth(expr, counts) for expr in joint.expressions())
+            for counts in (_is_integral, _is_kernel)
+        )
+        if integrals > deepest or kernels > _MAX_NESTED or _work_of(joint) > _MAX_WORK:
             raise TooManyDimensions
         if _work_of(joint) > MAX_WORK:
             raise TooManyDimensions
@@ -125,12 +130,13 @@ def _work(function: Lambda) -> float:
     return float(terms) * (1 + inside)
 
 
-def _dimensions(expr: Expr, variable: Symbol | None = None) -> int:
-    """How deeply integrals nest, not counting those that can be done once beforehand."""
+def _is_integral(function: Lambda) -> bool:
+    return function.variable.kind is Kind.REAL
+
+
+def _depth(expr: Expr, counts: Callable[[Lambda], bool], variable: Symbol | None = None) -> int:
+    """How deeply such functions nest, apart from those that can be run once beforehand."""
     return max(
-        (
-            (f.variable.kind is Kind.REAL) + _dimensions(f.body, f.variable)
-            for f in _functions(expr, variable)
-        ),
+        (counts(f) + _depth(f.body, counts, f.variable) for f in _functions(expr, variable)),
         default=0,
     )

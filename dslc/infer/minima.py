@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from contextlib import suppress
 
+from dslc.diagnostics import SolveError
 from dslc.ir import arrays, numerics
 from dslc.ir.algebra import linear_parts
 from dslc.ir.calculus import NotDifferentiable, derivative
-from dslc.ir.functions import HALF, absolute, ceil, clip, pinned
+from dslc.ir.functions import HALF, absolute, ceil, clip, cos, pinned, sin
 from dslc.ir.logic import at_most, both, either, equal, less, where
 from dslc.ir.nodes import INF, ONE, Call, Const, Expr, Kind, Lambda, Mul, Symbol
 from dslc.ir.stored import sample_mean, stored_values
@@ -16,6 +18,7 @@ from dslc.ir.traverse import calls, walk
 
 _PROBES, _FEW_PROBES = 4_000, 256
 _FEWEST_PROBES = 24  # each is a sum of thousands of terms
+_PROBES_PER_PERIOD, _MAX_PROBES = 8, 100_000
 _MAX_FEATURES = 12
 _REACH = 8  # widths on each side of a feature
 
@@ -74,8 +77,18 @@ class Search:
         count = _FEW_PROBES if costly else _PROBES
         if any(map(stored_values, walk(self.value))) or (costly and self.value.height > 1):
             count = _FEWEST_PROBES
+        count = max(count, _PROBES_PER_PERIOD * self._periods())
+        if count > _MAX_PROBES:
+            message = "this rises and falls too often for its global optimum to be found"
+            raise SolveError("too-large", message, "search a shorter range")
         step = (self.high - self.low) / count
         return [self.among(arrays.tabulate(count, lambda i: self.low + (i - HALF) * step))]
+
+    def _periods(self) -> int:
+        """How many the fastest wave in the function goes through."""
+        lines = (linear_parts(wave.args[0], self.variable) for wave in calls(self.value, sin, cos))
+        spans = [(absolute(line[0]) * (self.high - self.low)).bounds for line in lines if line]
+        return int(max((span.high for span in spans if span.bounded), default=0) / math.tau)
 
     def at_features(self) -> list[Expr]:
         """Around each place where a cdf or a bell in the function changes, however narrow it is."""

@@ -9,20 +9,21 @@ from __future__ import annotations
 import math
 
 from dslc.ir.arrays import array, position_bounds
-from dslc.ir.functions import PI as _PI
-from dslc.ir.functions import absolute, ceil, floor, maximum, minimum, nearest, sin
-from dslc.ir.interval import Interval
+from dslc.ir.functions import PI, absolute, ceil, exp, floor, maximum, minimum, nearest, sin
+from dslc.ir.interval import REAL, Interval
 from dslc.ir.logic import at_most, equal, less, where
 from dslc.ir.nodes import (
     INF,
     NEG_INF,
     ONE,
     ZERO,
+    Add,
     Call,
     Const,
     Expr,
     Kind,
     Lambda,
+    Mul,
     Op,
     Symbol,
     terms_of,
@@ -39,12 +40,7 @@ measure = Op("measure", kind=Kind.OTHER)
 log_mass = Op("log_mass")
 
 # `average(measure, Lambda(t, value))`: the normalized mean, and 0 on an empty measure.
-average = Op(
-    "average",
-    bounds=lambda _, value: Interval.hull(
-        [Interval(value.bounds.low, value.bounds.high), Interval(0, 0)]
-    ),
-)
+average = Op("average", bounds=lambda _, value: _average_bounds(value))
 
 # `measure_quantile(measure, q)`: the smallest value whose cdf reaches q.
 measure_quantile = Op(
@@ -82,6 +78,23 @@ choose = Op(
 KERNELS = (log_mass, average, measure_quantile, root, minimize)
 
 
+def _average_bounds(value: Lambda) -> Interval:
+    """The mean of what is bounded is finite, though it may be beyond floats."""
+    ends = Interval(value.bounds.low, value.bounds.high)
+    return Interval.hull([ends.meet(REAL) if _is_bounded(value.body) else ends, Interval(0, 0)])
+
+
+def _is_bounded(expr: Expr) -> bool:
+    if expr.bounds.bounded:
+        return True
+    grows = (
+        isinstance(expr, Add)
+        or exp.match(expr)
+        or (isinstance(expr, Mul) and min(expr.exponents) > 0)
+    )
+    return bool(grows) and all(map(_is_bounded, expr.args))
+
+
 def is_numerical(expr: Expr) -> bool:
     return bool(expr.height) and any(isinstance(n, Call) and n.op in KERNELS for n in walk(expr))
 
@@ -111,7 +124,7 @@ def edges(function: Lambda) -> list[Expr]:
         elif node.op in (minimum, maximum) and not _clamps_a_share(node):
             found += _differences(node.args)
         elif node.op in (floor, ceil, nearest):
-            found.append(sin(_PI * (node.args[0] + (0.5 if node.op is nearest else 0))))
+            found.append(sin(PI * (node.args[0] + (0.5 if node.op is nearest else 0))))
         elif node.op is choose:
             found += _differences(array.match(node.args[0]) or ())
     return [edge for edge in dict.fromkeys(found) if variable in edge.free]

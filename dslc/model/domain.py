@@ -110,6 +110,8 @@ class Domain(NamedTuple):
             raise SolveError(
                 "too-large", f"this set has {count.value:,} members; the limit is {MAX_SET_SIZE:,}"
             )
+        if isinstance(self.low, Const) and isinstance(self.step, Const):
+            return [Const(self.low.value + k * self.step.value) for k in range(int(count.value))]
         return [self.low + k * self.step for k in range(int(count.value))]
 
     def contains(self, x: Expr) -> Expr:

@@ -9,7 +9,7 @@ from typing import Any
 
 from dslc.diagnostics import SolveError
 from dslc.emit.execute import Undecided, evaluate
-from dslc.ir.nodes import Expr
+from dslc.ir.nodes import TRUE, Expr
 from dslc.limits import MAX_TABLE_ROWS, SAMPLING_TOLERANCE
 from dslc.model import operators
 from dslc.model.spec import Query
@@ -26,9 +26,7 @@ def answer(query: Query, scope: Scope, new_lowering: NewLowering) -> Answer:
     lower = new_lowering()
     columns = _columns(query.body)
     places = list(islice(_cells(lower, query.body, scope), MAX_TABLE_ROWS + 1))
-    if len(places) > MAX_TABLE_ROWS:
-        message = f"this table has more than {MAX_TABLE_ROWS:,} rows"
-        raise SolveError("too-large", message, "use a larger `step`")
+    _limit_rows(len(places))
     turns = lower.rules.progress.over(places, _row_title) if columns else places
     cells = [
         (keys, _cell(lower, body, inner, query.is_condition, new_lowering))
@@ -43,6 +41,12 @@ def answer(query: Query, scope: Scope, new_lowering: NewLowering) -> Answer:
     error = max((e for _, cell in cells for e in flattened(cell.error)), default=0.0)
     reason = next((cell.reason for _, cell in cells if cell.reason), None)
     return Answer(rows, error, describe(lower.methods, exact=not error), reason, columns)
+
+
+def _limit_rows(count: int) -> None:
+    if count > MAX_TABLE_ROWS:
+        message = f"this table has more than {MAX_TABLE_ROWS:,} rows"
+        raise SolveError("too-large", message, "use a larger `step`")
 
 
 def _row_title(place: tuple[dict[str, Any], Expr, Scope]) -> str:
@@ -67,22 +71,24 @@ def _columns(expr: Expr) -> tuple[str, ...]:
 
 
 def _cells(
-    lower: Lowering, expr: Expr, scope: Scope
+    lower: Lowering, expr: Expr, scope: Scope, repeats: int = 1
 ) -> Iterator[tuple[dict[str, Any], Expr, Scope]]:
     table = _table_in(expr)
     if table is None:
         yield {}, expr, scope
     elif args := operators.given.match(expr):
-        yield from _cells(lower, args[0], lower.given(scope, *args[1:]))
+        yield from _cells(lower, args[0], lower.given(scope, *args[1:]), repeats)
     else:
         members = table.set_in(lower, scope).members()
         if members is None:
             raise SolveError("too-large", f"a table needs finitely many values of `{table.name}`")
+        repeats *= len(members) if table.filter is TRUE else 1
+        _limit_rows(repeats)
         variable = scope.problem.model.variables.get(table.symbol.name)
         for case in table.cases(lower, scope, members):
             key = evaluate(case.member, lower.tolerance).value
             shown = bool(key) if variable and variable.is_flag else key
-            for keys, body, inner in _cells(lower, table.body, case.scope):
+            for keys, body, inner in _cells(lower, table.body, case.scope, repeats):
                 yield {_column_name(table): shown, **keys}, body, inner
 
 

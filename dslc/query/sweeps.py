@@ -86,14 +86,14 @@ def sweep(lower: Lowering, scope: Scope, *args: Expr) -> Expr:
     rising = found.body is found.symbol and found.how in ("min", "argmin") and not domain.values
     if rising and (first := _first_passing(lower, scope, found, domain)):
         return first
+    count = domain.cardinality
+    is_long = isinstance(count, Const) and MAX_OPEN_SEARCH < count.value < INF.value
+    if is_long and calls(arrays.array(found.body, found.filter), *operators.AVERAGES):
+        message = f"this search takes {count!r} averages; the limit is {MAX_OPEN_SEARCH:,}"
+        raise SolveError("too-large", message, "use a larger `step`, or search an interval")
     members = domain.members()
     if members is None:
         return _over_unknown_count(lower, scope, found, domain)
-    if len(members) > MAX_OPEN_SEARCH and calls(
-        arrays.array(found.body, found.filter), *operators.AVERAGES
-    ):
-        message = f"this search takes {len(members):,} averages; the limit is {MAX_OPEN_SEARCH:,}"
-        raise SolveError("too-large", message, "use a larger `step`, or search an interval")
     cases = found.cases(lower, scope, members)
     if found.how in ("all", "any"):
         return _quantified(lower, found, cases)
