@@ -17,6 +17,7 @@ from dslc.ir.nodes import (
     Kind,
     Lambda,
     Mul,
+    Symbol,
     add,
     combine,
     factors_of,
@@ -66,11 +67,11 @@ def _comparison(node: Expr) -> Expr:
     return node.rebuild(_sides(cleared))
 
 
-def whole_cuts(condition: Expr, symbol: Expr) -> Expr:
+def whole_cuts(condition: Expr, symbol: Symbol) -> Expr:
     """`x < 4.5` is `x <= 4` for an integer."""
 
     def rule(node: Expr) -> Expr | None:
-        bound = bound_of(node, symbol) if symbol.kind is Kind.INTEGER else None  # type: ignore[arg-type]
+        bound = bound_of(node, symbol) if symbol.kind is Kind.INTEGER else None
         if bound is None:
             return None
         return at_most(symbol, bound[0]) if bound[1] else at_most(bound[0] + 1, symbol)

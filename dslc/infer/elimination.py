@@ -22,6 +22,7 @@ _MAX_CANDIDATES = 6
 _MAX_DIMENSIONS = 3
 _MAX_NESTED = 5  # integrals, sums and searches together
 _CROWD = 4
+_MAX_TANGLED_CASES = 60
 
 _Order = Callable[[Joint, Symbol], tuple[int, ...]]
 
@@ -77,8 +78,21 @@ def _in_order(joint: Joint, keep: Symbol | None, order: _Order) -> Joint:
             raise TooManyDimensions
         if _work_of(joint) > MAX_WORK:
             raise TooManyDimensions
+        if _has_swollen(joint):
+            raise TooManyDimensions
         joint = simplified(joint if keep else joint.pruned(keep_improper=True), keep)
     return joint
+
+
+def _has_swollen(joint: Joint) -> bool:
+    """Whether the operand's cases multiply with each step, and many steps are left."""
+    random = frozenset(joint.random_in(joint.operand))
+    cases = (
+        node
+        for node in walk(joint.operand, lambda n: len(n.free & random) > _CROWD)
+        if node.is_condition
+    )
+    return sum(1 for _ in cases) > _MAX_TANGLED_CASES
 
 
 def _steps(joint: Joint, keep: Symbol | None, order: _Order) -> Iterator[Joint]:

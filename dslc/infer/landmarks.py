@@ -8,7 +8,7 @@ from dslc.ir import arrays
 from dslc.ir.algebra import linear_parts
 from dslc.ir.functions import absolute, exp
 from dslc.ir.logic import at_most, where
-from dslc.ir.nodes import INF, ZERO, Expr, Kind, Lambda, Mul, Symbol, factors_of
+from dslc.ir.nodes import Expr, Kind, Lambda, Mul, Symbol, factors_of
 from dslc.ir.traverse import walk
 
 
@@ -19,16 +19,23 @@ def peaks(evidence: Expr, variable: Symbol, known: Sequence[Expr]) -> Expr:
         if args := arrays.total.match(node):
             position, item = arrays.generic_element(args[0])
             if zeros := _zeros(item, variable):
-                size, zero = args[0].shape[0], Lambda(position, zeros[0])
-                return arrays.tabulate(
-                    size + len(fixed),
-                    lambda i, size=size, zero=zero: where(  # type: ignore[misc]
-                        at_most(i, size if fixed else INF),
-                        zero(i),
-                        arrays.element(arrays.array(*fixed), i - size) if fixed else ZERO,
-                    ),
+                return _followed_by(
+                    arrays.build(args[0].shape[0], Lambda(position, zeros[0])), fixed
                 )
     return arrays.array(*fixed)
+
+
+def _followed_by(first: Expr, rest: list[Expr]) -> Expr:
+    size = first.shape[0]
+
+    def item(i: Expr) -> Expr:
+        return where(
+            at_most(i, size),
+            arrays.element(first, i),
+            arrays.element(arrays.array(*rest), i - size),
+        )
+
+    return arrays.tabulate(size + len(rest), item) if rest else first
 
 
 def _zeros(expr: Expr, variable: Symbol) -> list[Expr]:

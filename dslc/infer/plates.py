@@ -7,6 +7,7 @@ conjugate. The few that are read become scalars.
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 
 from dslc.infer.conditional import conditional
 from dslc.infer.joint import Joint, Latent
@@ -133,7 +134,7 @@ class _Plate:
         sample, latents, values, weights = self.sample, {}, list[Expr](), []
         for index, position in enumerate(positions):
             draw = fresh(sample.draw.renamed(sample.symbol.name))
-            domain = domain_of(self.law).map(lambda end, j=position: self.at(end, j))  # type: ignore[misc]
+            domain = domain_of(self.law).map(partial(self.at, position=position))
             latents[draw] = Latent(self.at(self.law.node, position), domain)
             # Two positions may turn out to be one.
             repeats = [equal(position, earlier) for earlier in positions[:index]]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import combinations
 
 from dslc import distributions as families
@@ -72,6 +73,10 @@ def unrolled(expr: Expr, symbol: Symbol, items: Sequence[Expr]) -> Expr:
     return rewrite(expr, rule)
 
 
+def _own_part(position: int, expr: Expr) -> Expr:
+    return arrays.element(expr, position) if expr.shape else expr
+
+
 def _by_element(joint: Joint, symbol: Symbol) -> Joint:
     latent, size = joint.latents[symbol], symbol.shape[0]
     name = symbol.name.partition("'")[0]
@@ -94,7 +99,7 @@ def _by_element(joint: Joint, symbol: Symbol) -> Joint:
             own = Symbol(
                 f"{symbol.name}[{k}]", symbol.kind, symbol.bounds, symbol.shape[1:], symbol.labels
             )
-            latents[own] = latent.map(lambda e, k=k: arrays.element(e, k) if e.shape else e)  # type: ignore[misc]
+            latents[own] = latent.map(partial(_own_part, k))
             items.append(own)
     return joint.exchanged(symbol, latents).map(lambda expr: unrolled(expr, symbol, items))
 

@@ -222,7 +222,8 @@ class Solver:
         except SolveError as error:
             if error.code == "no-prior":
                 return None
-            raise SpecError([error.at(self.problem.action.span)]) from None  # type: ignore[union-attr]
+            assert self.problem.action is not None
+            raise SpecError([error.at(self.problem.action.span)]) from None
 
 
 def _among_actions(body: Expr, problem: Problem, tolerance: float) -> Expr:
