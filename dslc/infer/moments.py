@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from dslc.distributions import Gamma, InverseGamma
 from dslc.distributions.law import Law
 from dslc.infer.conjugacy import tilted_mean
 from dslc.infer.pieces import Piece
-from dslc.ir.algebra import collect, linear_parts, polynomial, tidy
+from dslc.ir.algebra import collect, linear_parts, polynomial, split_product, tidy, together
+from dslc.ir.functions import HALF, sqrt
 from dslc.ir.logic import at_most, where
 from dslc.ir.nodes import (
     INF,
@@ -21,6 +23,7 @@ from dslc.ir.nodes import (
     substitute,
 )
 from dslc.ir.numerics import KERNELS, is_numerical
+from dslc.ir.special import normal_cdf, student_cdf
 from dslc.ir.traverse import walk
 
 _HIGHEST_MOMENT = 4
@@ -96,4 +99,17 @@ def by_tilting(law: Law, variable: Symbol, piece: Piece) -> Expr | None:
     return tidy(total)
 
 
-CLOSED_FORMS = (by_central_moments, by_partial_mean, by_tilting)
+def by_student(law: Law, variable: Symbol, piece: Piece) -> Expr | None:
+    """A normal tail whose precision is gamma is a tail of Student's t."""
+    fixed, varying = split_product(piece.value, variable)
+    args = normal_cdf.match(varying)
+    if not piece.is_whole or not args or not isinstance(law, Gamma | InverseGamma):
+        return None
+    z, root = split_product(together(args[0]), variable)
+    if root is not variable ** (HALF if isinstance(law, Gamma) else -HALF):
+        return None
+    shape, rate = law.args
+    return fixed * student_cdf(z * sqrt(shape / rate), 2 * shape)
+
+
+CLOSED_FORMS = (by_central_moments, by_partial_mean, by_tilting, by_student)

@@ -63,7 +63,7 @@ def together(expr: Expr) -> Expr:
 
     Many denominators are left apart: polynomials of high degree overflow and cancel.
     """
-    if isinstance(expr, Mul):
+    if isinstance(expr, Add | Mul) and len(terms_of(expr)) == 1:
         return product((together(base), exponent) for base, exponent in factors_of(expr))
     if not isinstance(expr, Add) or len(_denominators(expr)) > _MAX_DENOMINATORS:
         return expr

@@ -165,4 +165,5 @@ def _evaluated(lower: Lowering, body: Expr, scope: Scope, tolerance: float) -> A
     program = lower(body, scope)
     lower.note(program)
     value, error = evaluate(program, tolerance)
-    return Answer(value, error, describe(lower.methods, exact=not any(flattened(error))))
+    method = describe(lower.methods, exact=not any(flattened(error)))
+    return Answer(value, error, method, "; ".join(lower.remarks) or None)

@@ -30,6 +30,7 @@ from dslc.ir.nodes import (
 from dslc.ir.traverse import calls
 from dslc.model import operators
 from dslc.model.problem import Problem
+from dslc.model.spec import Role
 from dslc.query.beliefs import beliefs
 from dslc.query.clauses import bind, check_known
 from dslc.query.methods import numerical_methods
@@ -59,6 +60,7 @@ class Lowering:
     ) -> None:
         self.rules, self.handlers, self.shortcuts = rules, handlers, shortcuts
         self.methods: set[str] = set()
+        self.remarks: dict[str, None] = {}  # what the reader of the answer should know
         self.averages: dict[Expr, Joint] = {}  # each mean or probability, and what it is of
 
     @property
@@ -83,6 +85,7 @@ class Lowering:
             return self(operators.probability(negation(args[0])), scope)
         if isinstance(expr, Call):
             if expr.op is operators.given:
+                self._note_if_state_is_known(expr, scope)
                 return self(expr.args[0], self.given(scope, *expr.args[1:]))
             if expr.op is operators.advanced:
                 raise unsupported(f"`{expr.args[0]!r}`")
@@ -95,6 +98,17 @@ class Lowering:
             if expr.op is log and self._is_average(expr.args[0], scope):
                 return log_of(self(expr.args[0], scope))
         return expr.rebuild([self(arg, scope) for arg in expr.args])
+
+    def _note_if_state_is_known(self, given: Call, scope: Scope) -> None:
+        """`P((P(H0) given each x) > 0.9) given theta = 0` is rarely meant as it is defined."""
+        if scope.depth and any(operators.each.match(clause) for clause in given.args[1:]):
+            read = {symbol.name for symbol in given.args[0].free}
+            for variable in scope.problem.with_role(Role.PARAMETER):
+                if variable.name in read and variable.name in scope.known:
+                    self.remarks[
+                        f"the inner average also knows `{variable.name}`; "
+                        "for an analysis that does not, make it an `export`"
+                    ] = None
 
     def _is_average(self, expr: Expr, scope: Scope) -> bool:
         """Whether it is a probability or a product of such, whose log must not underflow."""

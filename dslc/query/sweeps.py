@@ -7,7 +7,7 @@ from functools import partial
 from typing import NamedTuple
 
 from dslc.diagnostics import SolveError
-from dslc.emit.execute import evaluate
+from dslc.emit.execute import Undecided, evaluate
 from dslc.infer.minima import Search
 from dslc.ir import arrays, numerics
 from dslc.ir.functions import clip, inexact, maximum, minimum, pinned
@@ -27,11 +27,13 @@ from dslc.ir.nodes import (
     fresh,
 )
 from dslc.ir.traverse import calls
-from dslc.limits import MAX_OPEN_SEARCH
+from dslc.limits import MAX_OPEN_SEARCH, MAX_SET_SIZE
 from dslc.model import operators
 from dslc.model.domain import Domain
 from dslc.query.lowering import Lowering
 from dslc.query.scope import Scope
+
+_MAX_ONE_BY_ONE = 1_000
 
 
 class Sweep(NamedTuple):
@@ -83,6 +85,8 @@ def sweep(lower: Lowering, scope: Scope, *args: Expr) -> Expr:
     domain = found.set_in(lower, scope)
     if domain.is_interval:
         return _over_interval(lower, scope, found, domain)
+    if together := _derived_once(lower, scope, found, domain):
+        return together
     rising = found.body is found.symbol and found.how in ("min", "argmin") and not domain.values
     if rising and (first := _first_passing(lower, scope, found, domain)):
         return first
@@ -110,6 +114,31 @@ def sweep(lower: Lowering, scope: Scope, *args: Expr) -> Expr:
     if not kept:
         raise found.nothing_left()
     return arrays.element(arrays.array(*[case.member for case, _ in kept]), numerics.choose(values))
+
+
+def _derived_once(lower: Lowering, scope: Scope, found: Sweep, domain: Domain) -> Expr | None:
+    """A long run of values as one loop, unless they change the problem or an array's size."""
+    model, count = scope.problem.model, domain.cardinality
+    is_long = isinstance(count, Const) and _MAX_ONE_BY_ONE < count.value <= MAX_SET_SIZE
+    is_size = any(
+        found.symbol in size.free for v in model.variables.values() for size in v.symbol.shape
+    )
+    if not is_long or domain.values or is_size or found.symbol.name in model.constants:
+        return None
+    parts = arrays.array(found.body, found.filter)
+    if calls(parts, operators.given, operators.sweep):
+        return None  # it may be passed on to a constant or a size
+    if found.how.startswith("arg") and found.filter is not TRUE:
+        return None  # only the cases one by one can tell that none passes
+    if count and count.bounds.high > MAX_OPEN_SEARCH and calls(parts, *operators.AVERAGES):
+        return None
+    assert domain.step is not None and count is not None
+    try:
+        for end in (domain.low, domain.low + (count - 1) * domain.step):
+            lower.check(lower.bind(scope, {found.symbol: end}))
+        return lower.settled(_over_unknown_count(lower, scope, found, domain))
+    except (SolveError, Undecided):
+        return None  # one by one, which finds the value at fault
 
 
 def _kept(passes: Expr, value: Expr) -> Expr:

@@ -1,4 +1,5 @@
 import cProfile
+import gc
 import pstats
 import random
 import re
@@ -90,11 +91,13 @@ def test_a_long_spec_passes_or_meets_a_stated_limit(name):
 
 def test_work_grows_in_step_with_the_observed_variables():
     def calls(count):
+        # New names and no garbage, so that nothing left by an earlier run is counted or reused.
         text = "".join(
             f"parameter p{k} in [0, 1]\nlikelihood x{k} ~ Binomial(3, p{k})\nobserve x{k} = 1\n"
             f"query q{k} = E(log(p{k}))\n"
-            for k in range(count)
+            for k in range(10**6 + 1000 * count, 10**6 + 1001 * count)
         )
+        gc.collect()
         profile = cProfile.Profile()
         assert profile.runcall(errors, text) == []
         return pstats.Stats(profile).total_calls

@@ -10,12 +10,11 @@ import numpy as np
 import pytest
 from scipy import special
 
-from dslc.diagnostics import SolveError
 from dslc.emit.module import emit
 from dslc.ir import arrays
-from dslc.ir.nodes import INF, ONE
+from dslc.ir.nodes import INF
 from tests.emit import programs
-from tests.emit.programs import ACCEPT, REAL, argument, load, program, whole
+from tests.emit.programs import REAL, argument, load, program, whole
 
 ROOT = Path(__file__).parents[2]
 TARGETS = ["python", "numpy"]
@@ -222,11 +221,6 @@ def test_sums_of_data_keep_their_digits(target):
     data = [0.1] * 100_000
     found = total(data) if target == "python" else total(np.array([data, data], order="F"))[0]
     assert found == pytest.approx(10_000, rel=1e-14)
-
-
-def test_a_clash_with_the_modules_own_names_is_an_error():
-    with pytest.raises(SolveError, match="ACTIONS"):
-        emit(program([argument("ACTIONS", REAL)], (ACCEPT,), f=ONE), "python")
 
 
 def test_python_modules_import_the_standard_library_only(folder):

@@ -23,6 +23,8 @@ QUESTIONS = [
     "E(abs(t - 0.4))",
     "E(max(t, 0.3) * (t < 0.6))",
     "E(sqrt(abs(t)))",
+    "E(normal_cdf(0.7 / sqrt(abs(t))))",
+    "E(normal_cdf(-2 * sqrt(abs(t))))",
     "P(0.3 < t <= 0.45)",
     "P((t - 0.4)^2 > 0.01)",
     "(E(t) given t > 0.38)",

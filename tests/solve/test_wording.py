@@ -160,3 +160,10 @@ def test_forms(prior, n, rest, form):
 def test_the_lot_rule_compiles_to_one_comparison():
     source = dslc.loads(BINOMIAL.format("1, 9", "n") + LOT).compile()
     assert 'return "accept" if 6 * x <= n + 4 else "reject"' in source
+
+
+def test_an_inner_average_that_knows_the_state_is_pointed_out():
+    spec = dslc.loads(BINOMIAL.format("1, 1", "10"))
+    question = "P((P(p > 0.2) given each x) > 0.95)"
+    assert "also knows `p`" in spec.query(f"{question} given p = 0.2").reason
+    assert spec.query(question).reason is None
