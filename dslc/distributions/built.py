@@ -250,11 +250,40 @@ def log_chance(law: Law, low: Expr, high: Expr) -> Expr:
     support = law.support
     if support.values is not None:
         return log(add(*[where(between(low, v, high), law.mass(v), 0) for v in support.values]))
+    if (by_parts := _log_chance_by_parts(law, low, high)) is not None:
+        return by_parts
     whole = support.kind is Kind.INTEGER
     low, high = (ceil(low), floor(high)) if whole else (low, high)
     if (closed := law.chance(low - whole, high)) is not None:
         return log_of(closed)
     return numerics.log_mass(as_measure(law, low, high))
+
+
+def _log_chance_by_parts(law: Law, low: Expr, high: Expr) -> Expr | None:
+    """A built law may have atoms, which an integral of its density would miss."""
+    if isinstance(law, Compound):
+        logs = [log_chance(part, low, high) for part in law.laws()]
+        if isinstance(law, Mixture):
+            return log_sum(
+                *[log(weight) + own for weight, own in zip(law.weights(), logs, strict=True)]
+            )
+        return where(law.args[0], *logs)
+    if isinstance(law, Shifted):
+        return log_chance(
+            law.base, *[end if end in (INF, NEG_INF) else end - law.args[1] for end in (low, high)]
+        )
+    if not isinstance(law, Truncated | Censored):
+        return None
+    start, stop = maximum(low, law.args[1]), minimum(high, law.args[2])
+    if isinstance(law, Truncated):
+        inside = log_chance(law.base, start, stop) - log_chance(law.base, *law.args[1:])
+    else:
+        ends = (
+            where(at_most(low, law.args[1]), NEG_INF, low),
+            where(at_most(law.args[2], high), INF, high),
+        )
+        inside = log_chance(law.base, *ends)
+    return where(at_most(start, stop), inside, NEG_INF)
 
 
 def as_measure(law: Law, low: Expr, high: Expr) -> Expr:

@@ -2,7 +2,14 @@
 
 from __future__ import annotations
 
-from dslc.distributions.built import as_measure, law_of, log_chance, log_density_anywhere
+from dslc.distributions.built import (
+    Compound,
+    Wrapped,
+    as_measure,
+    law_of,
+    log_chance,
+    log_density_anywhere,
+)
 from dslc.ir import numerics
 from dslc.ir.functions import clip, exp, floor
 from dslc.ir.nodes import INF, NEG_INF, Expr, Kind, Lambda, Symbol, fresh
@@ -24,7 +31,7 @@ def quantile_at(node: Expr, q: Expr) -> Expr:
         return closed
     support = law.support
     t = fresh(Symbol("t", support.kind))
-    if support.values is None and law.cdf(t) is None:
+    if support.values is None and law.cdf(t) is None and not isinstance(law, Compound | Wrapped):
         return numerics.measure_quantile(as_measure(law, NEG_INF, INF), q)
     above = law.sf(t) or 1 - cdf_at(node, t)
     start = clip(0, support.low, support.high)

@@ -17,11 +17,11 @@ from dslc.infer.samples import Sample
 from dslc.ir import arrays
 from dslc.ir.algebra import outer_terms, split_product
 from dslc.ir.functions import exp
-from dslc.ir.logic import at_most, both, cases, either, equal, where
+from dslc.ir.logic import at_most, both, cases, either, equal, less, where
 from dslc.ir.logspace import log_of
 from dslc.ir.nodes import ONE, ZERO, Call, Const, Expr, Kind, Symbol, add, fresh, substitute
 from dslc.ir.traverse import replace as replace_nodes
-from dslc.ir.traverse import walk
+from dslc.ir.traverse import rewrite, walk
 from dslc.model.domain import Domain
 
 _SHORT = 4  # up to this size, spelling an array out gives the simpler program
@@ -32,6 +32,7 @@ _EXTREMES = {arrays.greatest: 1, arrays.argmax: 1, arrays.least: -1, arrays.argm
 
 def by_plate(sample: Sample) -> Joint | None:
     joint, symbol = _with_sum_sampled(sample), sample.symbol
+    joint = joint.averaging(rewrite(joint.operand, partial(_as_extreme, sample)))
     if symbol in joint.improper:
         return None
     items = {weight: _item_of(sample, weight) for weight in joint.weights}
@@ -53,6 +54,22 @@ def by_plate(sample: Sample) -> Joint | None:
         if extremes
         else plate.reading(rest, positions)[0]
     )
+
+
+def _as_extreme(sample: Sample, node: Expr) -> Expr | None:
+    """`all(c <= x[j] for j in ...)` is `c <= min(x)`."""
+    args = arrays.all_of.match(node)
+    if not args or args[0].shape[0] is not sample.size:
+        return None
+    item, own = (
+        arrays.element(args[0], sample.position),
+        arrays.element(sample.symbol, sample.position),
+    )
+    sides = at_most.match(item) or less.match(item) or ()
+    if own not in sides or sum(sample.position in side.free for side in sides) != 1:
+        return None
+    extreme = (arrays.greatest if sides[0] is own else arrays.least)(sample.symbol)
+    return item.rebuild([extreme if side is own else side for side in sides])
 
 
 def _new_pick(sample: Sample, joint: Joint) -> tuple[Expr, Joint]:

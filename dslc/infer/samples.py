@@ -174,7 +174,7 @@ def _law_of_sum(sample: Sample, item: Expr) -> tuple[Law, Expr] | None:
 def _transformed(law: Law, x: Symbol, item: Expr) -> Law | None:
     """The law of `item`, by a change of variables, where that lands in a known family."""
     support = law.support
-    if support.kind is not Kind.REAL:
+    if support.kind is not Kind.REAL or support.values or not is_plain(law.node):
         return None
     low, high, log_density = support.low, support.high, law.log_density(x)
     if not direction(item, x):
@@ -266,6 +266,8 @@ def by_order_statistics(sample: Sample) -> Joint | None:
         return None
     if len(wanted) > 1 and (law.support.kind is not Kind.REAL or size.bounds.low < len(wanted)):
         return None
+    if law.support.kind is Kind.REAL and (law.support.values or not is_plain(law.node)):
+        return None  # it may have atoms
     points = {rank: fresh(sample.draw.renamed(f"ordered({symbol.name})")) for rank in wanted}
     joint = sample.reduced(
         {point: Latent(None, domain_of(law)) for point in points.values()},
