@@ -16,7 +16,7 @@ _SMALLEST = 5e-324
 _EXACT = frozenset({"abs", "min", "max"})
 _ELEMENTARY = frozenset(
     {"exp", "expm1", "log", "log1p", "logit", "logistic", "softplus", "log1mexp", "xlogy", "pi"}
-    | {"xlog1py", "power", "sin", "cos", "tan", "atan"}
+    | {"xlog1py", "power", "sin", "cos", "tan"}
 )
 _SPECIAL_ACCURACY = 2e-13
 

@@ -12,7 +12,7 @@ from dslc.ir.interval import Number
 from dslc.ir.nodes import UNDEFINED, Add, Call, Expr, Kind, Mul, Symbol
 
 _TOTAL = frozenset(
-    {"exp", "expm1", "logistic", "softplus", "abs", "min", "max", "atan", "pi", "inexact"}
+    {"exp", "expm1", "logistic", "softplus", "abs", "min", "max", "pi", "inexact"}
     | {"normal_cdf", "log_normal_cdf", "floor", "ceil", "round"}
 )
 _DOMAIN_STARTS = {"log": 0, "log1p": -1}

@@ -50,7 +50,7 @@ _DEEPEST_LOOP = 10  # Python allows 20 `for` statements inside each other
 _LONGEST_CHOICE = 96  # characters of a conditional expression
 _MEASURES_KEPT = 2048  # by one function, during one call
 _MEASURE = Origin("dslc.runtime.scalar.measure", "Measure")
-_IN_MATH = frozenset({"sin", "cos", "tan", "atan"})
+_IN_MATH = frozenset({"sin", "cos", "tan"})
 _ROUNDINGS = {"floor": "rounded_down", "ceil": "rounded_up", "round": "rounded"}
 _KEEP_NAN = frozenset({"exp", "expm1", "log", "log1p", "logistic", "softplus", "abs", *_IN_MATH})
 

@@ -36,7 +36,7 @@ from dslc.ir.logic import FAILURES
 from dslc.ir.nodes import Const, Expr, Kind
 
 _IN_NUMPY = {
-    "abs": "abs", "sin": "sin", "cos": "cos", "tan": "tan", "atan": "arctan", "round": "rint",
+    "abs": "abs", "sin": "sin", "cos": "cos", "tan": "tan", "round": "rint",
     "exp": "exp", "expm1": "expm1", "log": "log", "log1p": "log1p",
 }  # fmt: skip
 _PADDING = {

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from dslc.ir.logic import both
-from dslc.ir.nodes import FALSE, ONE, TRUE, Expr, Symbol, substitute, terms_of
+from dslc.ir.nodes import ONE, TRUE, Expr, Symbol, substitute, terms_of
 from dslc.model.domain import Domain
 
 
@@ -97,10 +97,6 @@ class Joint:
 
     def has_evidence(self, symbol: Symbol) -> bool:
         return any(symbol in expr.free for expr in (*self.weights, *self.constraints))
-
-    @property
-    def is_impossible(self) -> bool:
-        return FALSE in self.constraints
 
     def pruned(self, *, keep_improper: bool = False) -> Joint:
         """Without the latents that nothing reads, which average to 1."""

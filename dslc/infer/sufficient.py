@@ -91,6 +91,7 @@ def _pieces(expr: Expr, variable: Symbol) -> _Pieces:
 def _guarded(choice: Call, variable: Symbol) -> _Pieces:
     """The pieces of an `if`. A branch may be undefined where not taken, as missing data are."""
     condition, pieces = choice.args[0], []
+    shared: dict[Expr, list[Expr]] = {}  # each branch's coefficient, of atoms always defined
     for taken, branch in enumerate(choice.args[1:]):
 
         def only(value: Expr, taken: int = taken) -> Expr:
@@ -103,10 +104,10 @@ def _guarded(choice: Call, variable: Symbol) -> _Pieces:
                     (only(square.weight), (slope * square.inner + only(square.offset)) ** 2)
                 )
             elif atom.free <= {variable}:
-                pieces.append((only(coefficient), atom))
+                shared.setdefault(atom, [ZERO, ZERO])[taken] += coefficient
             else:
                 pieces.append((ONE, only(_times(coefficient, atom))))
-    return pieces
+    return pieces + [(where(condition, *both), atom) for atom, both in shared.items()]
 
 
 def _product_pieces(expr: Mul, variable: Symbol) -> _Pieces:

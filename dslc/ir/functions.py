@@ -310,15 +310,6 @@ def clip(x: Operand, low: Operand, high: Operand) -> Expr:
 sin: Op = Op("sin", math.sin, _exactly((0, 0)), lambda x: [cos(x)], bounds=Interval(-1, 1))
 cos: Op = Op("cos", math.cos, _exactly((0, 1)), lambda x: [-sin(x)], bounds=Interval(-1, 1))
 tan: Op = Op("tan", math.tan, _exactly((0, 0)), lambda x: [1 + tan(x) ** 2], bounds=REAL)
-atan: Op = Op(
-    "atan",
-    math.atan,
-    _exactly((0, 0)),
-    partials=lambda x: [1 / (1 + x**2)],
-    monotone=(1,),
-    inverse=tan,
-    bounds=Interval(-2, 2),
-)
 PI = Op("pi", lambda: math.pi, bounds=NONNEGATIVE)()
 
 # `inexact(value, error)`: a number that was found numerically while compiling.

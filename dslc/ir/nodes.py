@@ -12,6 +12,7 @@ from __future__ import annotations
 
 import enum
 import math
+import threading
 import zlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -69,6 +70,9 @@ class Expr:
     def rebuild(self, args: Sequence[Expr]) -> Expr:
         return self
 
+    def _complete(self) -> None:
+        """Sets what does not follow from `args`, before the node is shared."""
+
     def __add__(self, other: Operand) -> Expr:
         return add(self, other)
 
@@ -111,6 +115,9 @@ _Node = TypeVar("_Node", bound=Expr)
 _interned: WeakValueDictionary[tuple[object, ...], Any] = WeakValueDictionary()
 
 
+_interning = threading.RLock()
+
+
 def _intern(cls: type[_Node], args: tuple[Expr, ...], tag: int, **fields: object) -> _Node:
     key = (cls, args, *fields.values())
     node: _Node | None = _interned.get(key)
@@ -122,7 +129,9 @@ def _intern(cls: type[_Node], args: tuple[Expr, ...], tag: int, **fields: object
             node.args = args
             node.free = frozenset().union(*[arg.free for arg in args])
             node.height = max([arg.height for arg in args])
-        _interned[key] = node
+        node._complete()
+        with _interning:  # two threads must end up with one node
+            node = _interned.setdefault(key, node)
     return node
 
 
@@ -175,12 +184,13 @@ class Symbol(Expr):
         shape: tuple[Expr, ...] = (),
         labels: tuple[str, ...] = (),
     ) -> Self:
-        node = _intern(
+        return _intern(
             cls, (), _text_digest(name), name=name, kind=kind, bounds=bounds, shape=shape,
             labels=labels,
         )  # fmt: skip
-        node.free = frozenset([node])
-        return node
+
+    def _complete(self) -> None:
+        self.free = frozenset([self])
 
     def renamed(self, name: str) -> Symbol:
         return Symbol(name, self.kind, self.bounds, self.shape, self.labels)
@@ -323,9 +333,10 @@ class Lambda(Expr):
         canonical = variable.renamed(f"#{level}")
         if canonical is not variable:
             body = substitute(body, {variable: canonical})
-        node = _intern(cls, (body,), level, variable=canonical)
-        node.free, node.height = body.free - {canonical}, body.height + 1
-        return node
+        return _intern(cls, (body,), level, variable=canonical)
+
+    def _complete(self) -> None:
+        self.free, self.height = self.free - {self.variable}, self.height + 1
 
     @property
     def body(self) -> Expr:

@@ -19,7 +19,6 @@ from dslc.ir.nodes import (
     ZERO,
     Add,
     Call,
-    Const,
     Expr,
     Kind,
     Lambda,
@@ -162,4 +161,3 @@ def variable_on(name: str, kind: Kind, low: Expr, high: Expr) -> Symbol:
 
 
 NO_LANDMARKS = array()
-DEFAULT_SCALE = Const(1)

@@ -8,7 +8,7 @@ from dslc.diagnostics import SolveError
 from dslc.emit import running
 from dslc.emit.execute import Undecided, as_function, evaluate, evaluate_rows
 from dslc.ir import arrays, numerics
-from dslc.ir.functions import PI, absolute, atan, ceil, exp, floor, inexact, log, sin, sqrt
+from dslc.ir.functions import PI, absolute, ceil, exp, floor, inexact, log, logistic, sin, sqrt
 from dslc.ir.interval import Interval
 from dslc.ir.logic import at_most, both, cases, either, equal, less, required, where
 from dslc.ir.nodes import INF, NEG_INF, ONE, ZERO, Const, Kind, Label, Lambda, Symbol
@@ -47,7 +47,7 @@ def failure(expr):
 def bounded_cases():
     tiny, mp = Fraction(1, 10**9), mpmath
     geometric = numerics.measure(Lambda(k, -k * log(2)), ZERO, INF, numerics.NO_LANDMARKS)
-    slope = expectation(atan(d - t), Const(2))
+    slope = expectation(logistic(d - t) - 0.5, Const(2))
     return [
         (log(2) + sqrt(3), lambda: mp.log(2) + mp.sqrt(3)),
         (exp(tiny) - 1, lambda: mp.expm1(mp.mpf(1) / 10**9)),

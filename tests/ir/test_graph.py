@@ -2,6 +2,7 @@
 
 import math
 import random
+from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
 
 import pytest
@@ -103,3 +104,12 @@ def test_logs_of_tails_do_not_underflow():
     assert evaluate(log_of(3 * tail + tail**2), 1e-10).value == pytest.approx(
         -1805.01356068 + math.log(3)
     )
+
+
+def test_threads_share_one_node():
+    def build(_):
+        return [Symbol(f"shared{k}") ** 2 + k for k in range(300)]
+
+    with ThreadPoolExecutor(4) as pool:
+        first, *others = pool.map(build, range(4))
+    assert all(a is b for other in others for a, b in zip(first, other, strict=True))
