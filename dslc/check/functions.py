@@ -95,12 +95,6 @@ def _at_least(cx: Context, node: ast.Call, size: Expr, least: int) -> None:
     cx.require("undefined", node.span, [size], lambda n: at_most(least, n), message, fix)
 
 
-def _of_all_elements(reduce: _Scalar, source: Expr) -> Expr:
-    if len(source.shape) == 1:
-        return reduce(source)
-    return reduce(arrays.tabulate(source.shape[0], lambda i: reduce(arrays.element(source, i))))
-
-
 _OF_ALL_ELEMENTS: dict[str, _Scalar] = {
     "sum": arrays.total,
     "prod": arrays.product_of,
@@ -139,13 +133,13 @@ def _reduction(cx: Context, node: ast.Call) -> Value:
         return Value(value.shape[0])
     if name in ("all", "any"):
         conditions = cx.truth(value, argument.span).expr
-        return Value(_of_all_elements(_OF_ALL_ELEMENTS[name], conditions), Sort.CONDITION)
+        return Value(arrays.of_all_elements(_OF_ALL_ELEMENTS[name], conditions), Sort.CONDITION)
     source = cx.numeric(value, argument.span).expr
     if name in _OF_ALL_ELEMENTS:
-        return Value(_of_all_elements(_OF_ALL_ELEMENTS[name], source))
+        return Value(arrays.of_all_elements(_OF_ALL_ELEMENTS[name], source))
     if name == "mean":
         _at_least(cx, node, size := multiply(*source.shape), 1)
-        return Value(_of_all_elements(arrays.total, source) / size)
+        return Value(arrays.of_all_elements(arrays.total, source) / size)
     if len(source.shape) > 1:
         message = f"`{name}` needs a plain array, but {quote(argument.span)} is a matrix"
         raise cx.error("shape-mismatch", message, argument.span, "pick a row with `[i]`")

@@ -10,7 +10,7 @@ from dslc.decide.setting import Setting, SolvedRule
 from dslc.diagnostics import unsupported
 from dslc.infer.reductions import unrolled
 from dslc.ir import arrays
-from dslc.ir.algebra import collect, polynomial, split_sum
+from dslc.ir.algebra import monomials_of, polynomial, split_sum
 from dslc.ir.logic import both, less, required
 from dslc.ir.nodes import INF, ONE, ZERO, Const, Expr, Kind, Symbol, add, fresh, substitute
 from dslc.ir.traverse import calls
@@ -80,13 +80,7 @@ def _jointly(setting: Setting, own: list[Symbol]) -> SolvedRule:
     refusal = unsupported("an array of actions whose loss is neither a sum over them nor quadratic")
     if setting.actions != Domain() or setting.action_moves_outcomes or own[0].shape:
         raise refusal
-    monomials: dict[Expr, Expr] = {ONE: unrolled(setting.loss, setting.action, own)}
-    for component in own:
-        monomials = {
-            earlier * term: coefficient
-            for earlier, rest in monomials.items()
-            for term, coefficient in collect(rest, component).items()
-        }
+    monomials = monomials_of(unrolled(setting.loss, setting.action, own), own)
     if any(map(setting.is_random, monomials)):
         raise refusal
     means = {term: setting.average(c) for term, c in monomials.items() if term is not ONE}

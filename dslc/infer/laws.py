@@ -132,8 +132,8 @@ def likelihood(variable: Variable, node: Expr, trusted: Sequence[Expr]) -> tuple
     def inside(own: Expr, x: Expr, *checked: Expr) -> Expr:
         law = law_of(own)
         if law.size:
-            fixed = law.total is None or law.total is (variable.domain and variable.domain.total)
-            return TRUE if fixed or law.total is None else equal(arrays.total(x), law.total)
+            fixed = law.total is (variable.domain and variable.domain.total)
+            return TRUE if fixed or not law.total else equal(arrays.total(x), law.total)
         domain = domain_of(law)
         if domain.values is not None:
             return TRUE  # its mass is zero elsewhere

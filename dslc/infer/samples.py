@@ -20,7 +20,7 @@ from dslc.infer.joint import Joint, Latent
 from dslc.infer.laws import domain_of, drawing, is_plain, new_latent
 from dslc.infer.sufficient import atoms_of
 from dslc.ir import arrays
-from dslc.ir.algebra import collect, linear_parts, polynomial
+from dslc.ir.algebra import collect, linear_parts, monomials_of, polynomial
 from dslc.ir.calculus import NotDifferentiable, derivative, direction
 from dslc.ir.functions import HALF, log, maximum, sqrt, xlogy
 from dslc.ir.inequalities import solve
@@ -340,15 +340,8 @@ def by_moments(sample: Sample) -> Joint | None:
     reduced = sample.with_sums({}, value_of_sum)
     if reduced is None:
         return None
-    monomials: dict[Expr, Expr] = {ONE: reduced.operand}
-    for deviation in deviations:
-        monomials = {
-            earlier * term: coefficient
-            for earlier, rest in monomials.items()
-            for term, coefficient in collect(rest, deviation).items()
-        }
     operand: Expr = ZERO
-    for monomial, coefficient in monomials.items():
+    for monomial, coefficient in monomials_of(reduced.operand, deviations).items():
         powers = factors_of(monomial)
         if not all(base in deviations and e in (1, 2) for base, e in powers):
             return None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from functools import lru_cache, reduce
 
 from dslc.ir import arrays
@@ -175,6 +176,18 @@ def _collect(expr: Expr, variable: Symbol, through_exp: bool) -> Collected:
         else:
             factors.append({base**exponent: ONE})
     return reduce(_times, factors)
+
+
+def monomials_of(expr: Expr, variables: Iterable[Symbol]) -> Collected:
+    """`collect` for several variables: each term is a product of one term for each."""
+    found: Collected = {ONE: expr}
+    for variable in variables:
+        found = {
+            earlier * term: coefficient
+            for earlier, rest in found.items()
+            for term, coefficient in collect(rest, variable).items()
+        }
+    return found
 
 
 def _through_linear(expr: Expr, variable: Symbol) -> Collected | None:

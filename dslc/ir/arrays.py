@@ -259,6 +259,13 @@ argmax = _first_extreme("argmax", lambda a, b: at_most(b, a))
 log_sum_exp: Op = Op("log_sum_exp", simplify=_on_items(_log_sum_exp), bounds=_log_sum_exp_bounds)
 
 
+def of_all_elements(reduce: Callable[[Expr], Expr], source: Expr) -> Expr:
+    """Reduces an array, or a matrix by its rows first. A scalar is left alone."""
+    if len(source.shape) > 1:
+        return reduce(tabulate(source.shape[0], lambda i: reduce(element(source, i))))
+    return reduce(source) if source.shape else source
+
+
 def summation(size: Operand, item: Callable[[Expr], Operand]) -> Expr:
     return total(tabulate(size, item))
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from dslc.diagnostics import SolveError
 from dslc.emit.execute import Undecided, evaluate
+from dslc.emit.printer import leaves, map_leaves
 from dslc.ir.nodes import TRUE, Expr
 from dslc.limits import MAX_TABLE_ROWS, SAMPLING_TOLERANCE
 from dslc.model import operators
@@ -38,7 +39,7 @@ def answer(query: Query, scope: Scope, new_lowering: NewLowering) -> Answer:
         {**{name: keys[name] for name in columns}, "value": cell.value, "error": cell.error}
         for keys, cell in cells
     ]
-    error = max((e for _, cell in cells for e in flattened(cell.error)), default=0.0)
+    error = max((e for _, cell in cells for e in leaves(cell.error)), default=0.0)
     reason = next((cell.reason for _, cell in cells if cell.reason), None)
     return Answer(rows, error, describe(lower.methods, exact=not error), reason, columns)
 
@@ -92,17 +93,9 @@ def _cells(
                 yield {_column_name(table): shown, **keys}, body, inner
 
 
-def flattened(value: Any) -> list[Any]:
-    return [x for item in value for x in flattened(item)] if isinstance(value, list) else [value]
-
-
-def _mapped(change: Callable[[Any], Any], value: Any) -> Any:
-    return [_mapped(change, item) for item in value] if isinstance(value, list) else change(value)
-
-
 def _relative_error(found: Answer) -> float:
     """The worst, among the numbers that have an error."""
-    pairs = zip(flattened(found.value), flattened(found.error), strict=False)
+    pairs = zip(leaves(found.value), leaves(found.error), strict=False)
     return max(
         (error / abs(value) if value else math.inf for value, error in pairs if error), default=0.0
     )
@@ -118,7 +111,7 @@ def _cell(
             raise SolveError("tolerance-not-reached", str(undecided)) from None
         return Answer(None, 0.0, describe(lower.methods), str(undecided))
     if is_condition:
-        return found._replace(value=_mapped(bool, found.value))
+        return found._replace(value=map_leaves(bool, found.value))
     if _relative_error(found) <= lower.tolerance:
         return found
     if "sampling" in lower.methods:
@@ -135,7 +128,7 @@ def _cell(
         )
     for retry in retries:
         try:
-            found = min(found, retry(), key=lambda a: max(flattened(a.error)))
+            found = min(found, retry(), key=lambda a: max(leaves(a.error)))
         except (SolveError, Undecided):
             continue
         if _relative_error(found) <= lower.tolerance:
@@ -165,5 +158,5 @@ def _evaluated(lower: Lowering, body: Expr, scope: Scope, tolerance: float) -> A
     program = lower(body, scope)
     lower.note(program)
     value, error = evaluate(program, tolerance)
-    method = describe(lower.methods, exact=not any(flattened(error)))
+    method = describe(lower.methods, exact=not any(leaves(error)))
     return Answer(value, error, method, "; ".join(lower.remarks) or None)

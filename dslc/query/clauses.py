@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 from dslc.diagnostics import SolveError
+from dslc.distributions.vectors import SUM_SLACK
 from dslc.ir import arrays
 from dslc.ir.functions import absolute
 from dslc.ir.logic import at_most, both, either, equal
@@ -15,8 +16,6 @@ from dslc.model.domain import Domain
 from dslc.model.problem import Problem
 from dslc.model.spec import Variable
 from dslc.query.scope import Scope
-
-_TOTAL_SLACK = 1e-9
 
 
 def bind(
@@ -71,16 +70,9 @@ def _membership(variable: Variable, domain: Domain, value: Expr) -> list[Expr]:
         member = domain._replace(low=low, high=high).contains(x)
         return either(arrays.is_missing(x), member) if variable.optional else member
 
-    condition = arrays.elementwise(inside, value, domain.low, domain.high)
-    while condition.shape:
-        condition = _all(condition)
+    each = arrays.elementwise(inside, value, domain.low, domain.high)
+    condition = arrays.of_all_elements(arrays.all_of, each)
     conditions = list(both.match(condition) or [condition])
     if domain.total and value.shape:
-        conditions.append(at_most(absolute(arrays.total(value) - domain.total), _TOTAL_SLACK))
+        conditions.append(at_most(absolute(arrays.total(value) - domain.total), SUM_SLACK))
     return [condition for condition in conditions if condition is not TRUE]
-
-
-def _all(conditions: Expr) -> Expr:
-    if len(conditions.shape) == 1:
-        return arrays.all_of(conditions)
-    return arrays.tabulate(conditions.shape[0], lambda i: _all(arrays.element(conditions, i)))
