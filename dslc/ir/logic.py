@@ -174,6 +174,7 @@ FAILURES = {
     "no-best-action": "no action attains the least risk",
     "undefined-average": "this average does not exist",
     "outside-actions": "the rule's result is outside the action space",
+    "empty-search": "no value passes the `where`",
     "index-out-of-range": "an index is outside its array",
 }
 

@@ -11,7 +11,7 @@ from dslc.emit.execute import Undecided, evaluate
 from dslc.infer.minima import Search
 from dslc.ir import arrays, numerics
 from dslc.ir.functions import clip, inexact, maximum, minimum, pinned
-from dslc.ir.logic import at_most, both, either, less, negation, where
+from dslc.ir.logic import at_most, both, either, less, negation, required, where
 from dslc.ir.nodes import (
     FALSE,
     INF,
@@ -113,7 +113,8 @@ def sweep(lower: Lowering, scope: Scope, *args: Expr) -> Expr:
         return sign * arrays.least(values)
     if not kept:
         raise found.nothing_left()
-    return arrays.element(arrays.array(*[case.member for case, _ in kept]), numerics.choose(values))
+    best = arrays.element(arrays.array(*[case.member for case, _ in kept]), numerics.choose(values))
+    return required(either(*[case.passes for case, _ in kept]), best, "empty-search")
 
 
 def _derived_once(lower: Lowering, scope: Scope, found: Sweep, domain: Domain) -> Expr | None:
@@ -128,8 +129,6 @@ def _derived_once(lower: Lowering, scope: Scope, found: Sweep, domain: Domain) -
     parts = arrays.array(found.body, found.filter)
     if calls(parts, operators.given, operators.sweep):
         return None  # it may be passed on to a constant or a size
-    if found.how.startswith("arg") and found.filter is not TRUE:
-        return None  # only the cases one by one can tell that none passes
     if count and count.bounds.high > MAX_OPEN_SEARCH and calls(parts, *operators.AVERAGES):
         return None
     assert domain.step is not None and count is not None
@@ -203,7 +202,8 @@ def _over_unknown_count(lower: Lowering, scope: Scope, found: Sweep, domain: Dom
     values = each(where(passes, sign * body, INF))
     if found.how in ("min", "max"):
         return sign * arrays.least(values)
-    return domain.low + (numerics.choose(values) - 1) * step
+    some = less(0, size) if passes is TRUE else arrays.any_of(each(passes))
+    return required(some, domain.low + (numerics.choose(values) - 1) * step, "empty-search")
 
 
 def margin(condition: Expr) -> Expr:
@@ -269,4 +269,4 @@ def _over_interval(lower: Lowering, scope: Scope, found: Sweep, domain: Domain) 
             return where(best.passes, best.value, INF if found.how == "min" else NEG_INF)
     if lower.holds(best.passes) is False:
         raise found.nothing_left()
-    return best.place
+    return required(best.passes, best.place, "empty-search")
